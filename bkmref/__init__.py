@@ -1,0 +1,37 @@
+"""The BKM image format and the SSNR similarity measure."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bkmref.errors import ArgumentError as ArgumentError
+from bkmref.errors import Error as Error
+from bkmref.errors import InvalidFileError as InvalidFileError
+from bkmref.errors import LimitError as LimitError
+from bkmref.errors import TruncatedFileError as TruncatedFileError
+from bkmref.errors import UnsupportedError as UnsupportedError
+
+__version__ = "0.1.0"
+
+# Each name is imported at its first use, so that a command loads only what it runs.
+_HOMES = {
+    "Info": "codec",
+    "decode": "codec",
+    "encode": "codec",
+    "info": "codec",
+}
+
+if TYPE_CHECKING:
+    from bkmref.codec import Info as Info
+    from bkmref.codec import decode as decode
+    from bkmref.codec import encode as encode
+    from bkmref.codec import info as info
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'bkmref' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"bkmref.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""The kernels in C: thin wrappers that check shapes and call csrc/ through bridge.py."""

@@ -1,0 +1,1 @@
+"""The kernels in numpy. They define the results, and never import the C module."""
