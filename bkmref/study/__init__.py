@@ -1,0 +1,1 @@
+"""Measurements: rate-distortion sweeps and side-by-side benchmarks."""

@@ -1,0 +1,40 @@
+"""What every benchmark shares: a timer, and a table of results."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text or numbers. None stands for what was not measured."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    def markdown(self) -> str:
+        rule = "|" + "---|" * len(self.columns)
+        return "\n".join([f"### {_cell(self.title)}", "", _row(self.columns), rule, *map(_row, self.rows), ""])
+
+
+def best_time(function: Callable[[], object], repeats: int) -> float:
+    """The shortest of `repeats` calls, in seconds by the wall clock."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def _row(cells: Iterable[object]) -> str:
+    return "| " + " | ".join(map(_cell, cells)) + " |"
+
+
+def _cell(value: object) -> str:
+    """Floats get three significant digits or all their whole ones. Text stays text."""
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+    return "-" if value is None else re.sub(r"([\\|<>*_`\[\]&])", r"\\\1", " ".join(str(value).split()))
