@@ -18,6 +18,8 @@ _HOMES = {
     "decode": "codec",
     "encode": "codec",
     "info": "codec",
+    "ms_ssim": "metrics",
+    "psnr": "metrics",
 }
 
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from bkmref.codec import decode as decode
     from bkmref.codec import encode as encode
     from bkmref.codec import info as info
+    from bkmref.metrics import ms_ssim as ms_ssim
+    from bkmref.metrics import psnr as psnr
 else:
 
     def __getattr__(name: str) -> Any:

@@ -16,7 +16,9 @@ class Table:
 
     def markdown(self) -> str:
         rule = "|" + "---|" * len(self.columns)
-        return "\n".join([f"### {_cell(self.title)}", "", _row(self.columns), rule, *map(_row, self.rows), ""])
+        return "\n".join(
+            [f"### {_cell(self.title)}", "", _row(self.columns), rule, *map(_row, self.rows), ""]
+        )
 
 
 def best_time(function: Callable[[], object], repeats: int) -> float:
