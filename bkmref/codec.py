@@ -106,7 +106,7 @@ def decode(
 def info(data: Data) -> Info:
     """The header fields, metadata and part sizes of a BKM file, without decoding its pixels."""
     file = container.read(data)
-    icc, exif, xmp = (bytes(file.parts[n].body) if n in file.parts else None for n in container.METADATA)
+    icc, exif, xmp = file.metadata
     return Info(
         **asdict(file.header),
         version=container.VERSION,

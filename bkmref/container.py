@@ -62,6 +62,12 @@ class File:
     header: Header
     parts: Mapping[str, Part]  # the known ones, by name
 
+    @property
+    def metadata(self) -> tuple[bytes | None, bytes | None, bytes | None]:
+        """The bodies of the icc, exif and xmp parts."""
+        icc, exif, xmp = (bytes(self.parts[name].body) if name in self.parts else None for name in METADATA)
+        return icc, exif, xmp
+
 
 def write(header: Header, parts: Mapping[str, bytes | None]) -> bytes:
     """A whole file. Parts that are missing, None or empty are left out."""

@@ -1,5 +1,8 @@
 """Every error that bkmref raises about its input."""
 
+from importlib import import_module
+from typing import Any
+
 
 class Error(Exception):
     """The base of every error about input: pictures, files, settings and the environment."""
@@ -23,3 +26,19 @@ class UnsupportedError(Error):
 
 class LimitError(Error):
     """Input is past a stated limit, or does not fit in memory."""
+
+
+def describe(error: BaseException) -> str:
+    """An error as one line of text."""
+    text = str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return " ".join(text.splitlines())
+
+
+def optional_module(name: str, extra: str, purpose: str) -> Any:
+    """Imports a module that needs one of the package's extras, or says which extra that is."""
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        raise Error(f"{purpose} needs the module {error.name}; install bkmref[{extra}]") from None

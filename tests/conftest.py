@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from dask_cluster import LoopbackCluster
 
 from bkmref import kernels
 
@@ -20,3 +21,11 @@ def data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the real pictures in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def cluster():
+    """A real Dask cluster of two worker processes, on loopback."""
+    pytest.importorskip("distributed")
+    with LoopbackCluster() as started:
+        yield started

@@ -1,0 +1,5 @@
+import sys
+
+from bkmref.cli import main
+
+sys.exit(main())

@@ -1,0 +1,91 @@
+"""Options that several commands share, and `-` as the name of a pipe."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bkmref import output
+from bkmref.cli.console import UsageError, about
+from bkmref.errors import Error
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from bkmref.images import Picture
+
+PIPE = "-"
+
+_SHARED: dict[str, dict[str, Any]] = {
+    "--threads": {"type": int, "metavar": "N", "help": "cores to use (default: all)"},
+    "--scheduler": {"metavar": "ADDRESS", "help": "run on the Dask cluster at this address"},
+    "--force": {"action": "store_true", "help": "replace an output that exists"},
+    "--json": {"action": "store_true", "help": "print the results as JSON"},
+    "--csv": {"action": "store_true", "help": "print the results as CSV"},
+    "--quiet": {"action": "store_true", "help": "print no summary and no progress bar"},
+    "--frame": {"type": int, "metavar": "N", "help": "the frame or page to take, counted from 0"},
+    "--max-pixels": {
+        "type": int,
+        "default": 2**28,
+        "metavar": "N",
+        "help": "refuse a larger picture (default: 2^28)",
+    },
+}
+_SHORT = {"--force": ["-f"], "--threads": ["-j"]}
+
+
+def add(parser: ArgumentParser, *names: str) -> None:
+    """Adds shared options by name: `add(parser, "--threads", "--json")`."""
+    for name in names:
+        parser.add_argument(*_SHORT.get(name, []), name, **_SHARED[name])
+
+
+def executor(arguments: Namespace) -> "AbstractContextManager[Executor | None]":
+    """The executor that --scheduler names, or None for this machine's cores."""
+    from bkmref.batch import dask_executor
+
+    return dask_executor(arguments.scheduler) if arguments.scheduler else nullcontext()
+
+
+@contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Puts a file's name in front of any error about it."""
+    try:
+        yield
+    except Error as error:
+        raise type(error)(about(name, error)) from None
+
+
+def read_input(name: str) -> bytes:
+    if name != PIPE:
+        return Path(name).read_bytes()
+    if sys.stdin.isatty():
+        raise UsageError("- reads from a pipe, but standard input is a terminal")
+    return sys.stdin.buffer.read()
+
+
+def read_picture(name: str, arguments: Namespace) -> "Picture":
+    """Reads a file or a pipe, under --frame and --max-pixels if the command has them."""
+    from bkmref import images
+
+    settings = {key: getattr(arguments, key) for key in ("frame", "max_pixels") if key in arguments}
+    with naming(name):
+        return images.read(read_input(name), **settings)
+
+
+def check_output(name: str, inputs: Iterable[output.AnyPath], force: bool) -> None:
+    """Call this before the work starts, and `write_output` after it."""
+    if name != PIPE:
+        output.check_output(name, inputs, force=force)
+    elif sys.stdout.isatty():
+        raise UsageError("standard output is a terminal; name an output file, or redirect it")
+
+
+def write_output(name: str, data: bytes) -> None:
+    if name != PIPE:
+        output.write_file(name, data)
+    else:
+        with open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+            pipe.write(data)
