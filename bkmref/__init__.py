@@ -20,6 +20,8 @@ _HOMES = {
     "info": "codec",
     "ms_ssim": "metrics",
     "psnr": "metrics",
+    "ssnr": "similarity",
+    "ssnr_matrix": "similarity",
 }
 
 if TYPE_CHECKING:
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from bkmref.codec import info as info
     from bkmref.metrics import ms_ssim as ms_ssim
     from bkmref.metrics import psnr as psnr
+    from bkmref.similarity import ssnr as ssnr
+    from bkmref.similarity import ssnr_matrix as ssnr_matrix
 else:
 
     def __getattr__(name: str) -> Any:

@@ -1,0 +1,114 @@
+"""SSNR's hot loops (spec/07-ssnr.md).
+
+Patches and atoms are rows of int16. A patch's norm is under 2^17 and an atom's is UNIT or 0. Matrix products
+are of integers, with sums under 2^53, so that any BLAS gives the same bits.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.int16]
+
+UNIT = 1 << 14
+MAX_GAIN = 131000
+MIN_PIVOT = 4096
+
+
+def pursue(
+    patches: Rows, dictionary: Rows, sparsity: int
+) -> tuple[NDArray[np.int32], NDArray[np.float32], NDArray[np.float32]]:
+    """Clause 7.4. Each patch's chosen atoms and their weights, both (count, sparsity), and its error."""
+    samples, atoms = patches.astype(np.float64), dictionary.astype(np.float64)
+    gram = (atoms @ atoms.T).astype(np.float32)
+    matches = (samples @ atoms.T).astype(np.float32)
+    errors = _energies(samples)
+    magnitude_mask = (1 << 31) - (1 << (len(atoms) - 1).bit_length())
+    each = np.arange(len(patches))
+    chosen, directions, inverses, amounts, shares = [], [], [], [], []  # type: ignore[var-annotated]
+    for step in range(sparsity):
+        atom = (matches.view(np.int32) & magnitude_mask).argmax(axis=1)
+        shares.append([directions[s][each, atom] * inverses[s] for s in range(step)])
+        direction = gram[atom]
+        for s in range(step):
+            direction -= shares[step][s][:, None] * directions[s]
+        pivot, match = direction[each, atom], matches[each, atom]
+        inverse = np.divide(1, pivot, out=np.zeros_like(pivot), where=pivot > MIN_PIVOT)
+        amount = match * inverse
+        errors -= amount * match
+        if step < sparsity - 1:
+            matches -= amount[:, None] * direction
+        chosen.append(atom)
+        directions.append(direction)
+        inverses.append(inverse)
+        amounts.append(amount)
+    for step in reversed(range(sparsity)):
+        for later in range(step + 1, sparsity):
+            amounts[step] -= shares[later][step] * amounts[later]
+    return np.stack(chosen, axis=1).astype(np.int32), np.stack(amounts, axis=1), np.fmax(errors, 0)
+
+
+def sum_errors(
+    patches: Rows, dictionaries: Rows, sparsity: int, pooled: bool, noise: int
+) -> NDArray[np.int64]:
+    """Clause 7.6. For each set of patches and each dictionary, the sum of the errors or of their logs."""
+    sums = np.empty((len(patches), len(dictionaries)), np.int64)
+    for row, column in np.ndindex(sums.shape):
+        errors = pursue(patches[row], dictionaries[column], sparsity)[2]
+        sums[row, column] = _sum_set(errors, pooled, noise)
+    return sums
+
+
+def sum_energies(patches: Rows, pooled: bool, noise: int) -> NDArray[np.int64]:
+    """Clause 7.6. The same sum for each set of patches under no dictionary at all."""
+    return np.array([_sum_set(_energies(rows.astype(np.float64)), pooled, noise) for rows in patches])
+
+
+def _energies(samples: NDArray[np.float64]) -> NDArray[np.float32]:
+    return np.einsum("ij,ij->i", samples, samples).astype(np.float32)
+
+
+def _sum_set(errors: NDArray[np.float32], pooled: bool, noise: int) -> np.int64:
+    return (errors.astype(np.int64) if pooled else _rough_log(errors + np.float32(noise))).sum()
+
+
+def _rough_log(values: NDArray[np.float32]) -> NDArray[np.int64]:
+    bits = values.view(np.int32).astype(np.int64) >> 8
+    fraction = bits & 32767
+    return bits + ((fraction * (32768 - fraction) >> 15) * 11357 >> 15)
+
+
+def update_atoms(
+    patches: Rows, dictionary: Rows, chosen: NDArray[np.int32], weights: NDArray[np.float32]
+) -> Rows:
+    """Clause 7.5. The dictionary after each atom in turn has moved to fit the patches that use it."""
+    atoms = dictionary.astype(np.int32)
+    gains = np.rint(np.fmin(np.fmax(weights * UNIT, -MAX_GAIN), MAX_GAIN)).astype(np.int32)
+    parts = sum(_part(gains[:, step], atoms[chosen[:, step]]) for step in range(chosen.shape[1]))
+    residuals = _saturate(patches - parts)
+    used = np.where(gains == 0, -1, chosen).ravel()
+    for index, old in enumerate(atoms.copy()):
+        users, steps = np.divmod(np.flatnonzero(used == index), chosen.shape[1])
+        gain, residual = gains[users, steps], residuals[users]
+        exact_gain, exact_residual = gain.astype(np.float64), residual.astype(np.float64)
+        direction = exact_gain @ exact_residual + exact_gain @ exact_gain / UNIT * old
+        if direction.any():
+            atoms[index] = normalise(direction)
+        atom = atoms[index]
+        match = (exact_residual @ atom * UNIT + exact_gain * (old @ atom)).astype(np.int64)
+        new_gain = ((match + (1 << 27)) >> 28).clip(-MAX_GAIN, MAX_GAIN).astype(np.int32)
+        residuals[users] = _saturate(residual + _part(gain, old) - _part(new_gain, atom))
+    return atoms.astype(np.int16)
+
+
+def normalise(directions: NDArray[np.float64]) -> Rows:
+    """Clause 7.5. Scales rows that are not all zero to atoms."""
+    whole = np.rint(directions * (2.0**20 / np.abs(directions).max(axis=-1, keepdims=True)))
+    return np.rint(whole * (UNIT / np.sqrt((whole * whole).sum(axis=-1, keepdims=True)))).astype(np.int16)
+
+
+def _part(gains: NDArray[np.int32], atoms: NDArray[np.int32]) -> NDArray[np.int32]:
+    return (gains[:, None] * atoms + UNIT // 2) >> 14
+
+
+def _saturate(values: NDArray[np.int32]) -> NDArray[np.int32]:
+    return values.clip(-32768, 32767)

@@ -1,0 +1,275 @@
+// Orthogonal matching pursuit (clause 7.4), and the sums of its errors (clause 7.6).
+#include <stdlib.h>
+
+#include "dot.h"
+#include "kernels.h"
+
+#if defined(ISA_AVX512)
+#include "simd/avx512.h"
+#elif defined(ISA_AVX2)
+#include "simd/avx2.h"
+#elif defined(ISA_NEON)
+#include "simd/neon.h"
+#elif defined(__SSE2__)
+#include "simd/sse2.h"
+#else
+#include "simd/plain.h"
+#endif
+
+typedef float Floats __attribute__((vector_size(sizeof(Ints)), may_alias));
+
+enum {
+    MAX_SPARSITY = 32,
+    TILE_PATCHES = 4,
+    BATCH = 8,  // patches that take each step together, so that one's latency hides behind the others' work
+    USUAL_VECTORS = 128 / LANES,
+};
+#define MIN_PIVOT 4096.0f
+#define UNROLLED _Pragma("GCC unroll 8")
+
+// A dictionary laid out for the pursuit, and room for one batch. A row has one lane an atom, and is padded
+// with atoms of zeros to whole tiles.
+typedef struct {
+    int length, atoms, sparsity;
+    int vectors;         // in a row
+    int32_t rank_mask;   // the low bits of a key, which hold the rank
+    Ints *ranks;         // one row: rank_mask - atom, so that the lowest atom wins a tie
+    Ints *pairs;         // length / 2 rows, each with two samples of every atom
+    float *squares;      // one row: the Gram matrix's diagonal
+    Floats *gram;        // a row an atom; unused at sparsity 1
+    Floats *matches;     // a row a patch: what is left of its correlations
+    Floats *directions;  // `sparsity` rows a patch: each chosen atom's Gram row, less the earlier ones' share
+    int16_t *last_rows;  // a short last batch, padded
+} Coder;
+
+typedef struct {
+    int32_t chosen[MAX_SPARSITY][BATCH];
+    float inverse[MAX_SPARSITY][BATCH];  // 1 / pivot, or 0 once the pursuit has stopped
+    float amount[MAX_SPARSITY][BATCH];
+    float share[MAX_SPARSITY][MAX_SPARSITY][BATCH];
+    float error[BATCH];
+} Batch;
+
+static int open_coder(Coder *coder, int length, int atoms, int sparsity) {
+    int tile = TILE_VECTORS * LANES, vectors = (atoms + tile - 1) / tile * TILE_VECTORS;
+    size_t gram_rows = sparsity > 1 ? vectors * LANES : 0;
+    size_t rows = 2 + length / 2 + gram_rows + BATCH + BATCH * sparsity;
+    Ints *memory = aligned_alloc(sizeof(Ints), (rows * vectors + length) * sizeof(Ints));
+    if (!memory) return 1;
+    *coder = (Coder){.length = length, .atoms = atoms, .sparsity = sparsity, .vectors = vectors};
+    coder->ranks = memory;
+    coder->pairs = memory += vectors;
+    coder->squares = (float *)(memory += length / 2 * vectors);
+    coder->gram = (Floats *)(memory += vectors);
+    coder->matches = (Floats *)(memory += gram_rows * vectors);
+    coder->directions = (Floats *)(memory += BATCH * vectors);
+    coder->last_rows = (int16_t *)(memory + BATCH * sparsity * vectors);
+    memset(coder->pairs, 0, (length / 2 + 1 + gram_rows) * vectors * sizeof(Ints));
+    memset(coder->last_rows, 0, BATCH * length * sizeof(int16_t));
+    while (coder->rank_mask < atoms - 1) coder->rank_mask = 2 * coder->rank_mask + 1;
+    // Padding ranks as atom 0, whose key it can then equal but never pass.
+    for (int atom = 0; atom < vectors * LANES; atom++)
+        coder->ranks[atom / LANES][atom % LANES] = coder->rank_mask - (atom < atoms ? atom : 0);
+    return 0;
+}
+
+static void close_coder(Coder *coder) { free(coder->ranks); }
+
+// BATCH rows from `first` on. Those past `count` are stale, and their results are dropped.
+INLINE const int16_t *batch_rows(const Coder *coder, const int16_t *rows, int first, int count) {
+    rows += (size_t)first * coder->length;
+    if (first + BATCH <= count) return rows;
+    return memcpy(coder->last_rows, rows, (count - first) * coder->length * sizeof *rows);
+}
+
+INLINE float energy(const int16_t *row, int length) {
+    return (float)(length == USUAL_LENGTH ? dot(row, row, USUAL_LENGTH) : dot(row, row, length));
+}
+
+// Every atom's dot product with BATCH rows. Norms under 2^17 and of about 2^14 keep each sum within 32 bits.
+static void correlate(const Coder *coder, const int16_t *rows, Floats *products) {
+    const int length = coder->length, vectors = coder->vectors;
+    for (int first = 0; first < BATCH; first += TILE_PATCHES)
+        for (int tile = 0; tile < vectors; tile += TILE_VECTORS) {
+            Ints sums[TILE_PATCHES][TILE_VECTORS] = {0};
+            const Ints *pairs = coder->pairs + tile;
+            for (int i = 0; i < length; i += 2, pairs += vectors)
+                UNROLLED for (int p = 0; p < TILE_PATCHES; p++) {
+                    int32_t pair;
+                    memcpy(&pair, rows + (size_t)(first + p) * length + i, sizeof pair);
+                    UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+                        sums[p][v] = add_pair_products(sums[p][v], pairs[v], pair);
+                }
+            UNROLLED for (int p = 0; p < TILE_PATCHES; p++)
+                UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+                    products[(first + p) * vectors + tile + v] = __builtin_convertvector(sums[p][v], Floats);
+        }
+}
+
+static void load_dictionary(Coder *coder, const int16_t *dictionary) {
+    const int length = coder->length, vectors = coder->vectors;
+    for (int atom = 0; atom < coder->atoms; atom++) {
+        const int16_t *samples = dictionary + (size_t)atom * length;
+        int16_t *slots = (int16_t *)(coder->pairs + atom / LANES);
+        for (int i = 0; i < length; i += 2, slots += 2 * LANES * vectors) {
+            int16_t first = samples[i], second = samples[i + 1];
+            slots[pair_slot(atom % LANES, 0)] = first;
+            slots[pair_slot(atom % LANES, 1)] = second;
+        }
+        coder->squares[atom] = energy(samples, length);
+    }
+    if (coder->sparsity > 1)
+        for (int atom = 0; atom < coder->atoms; atom += BATCH)
+            correlate(coder, batch_rows(coder, dictionary, atom, coder->atoms), coder->gram + atom * vectors);
+}
+
+// Step `step` for every patch of a batch, from the key of its best atom.
+INLINE void take_atoms(const Coder *coder, Batch *batch, const int32_t *keys, int step, int sparsity,
+                       int vectors) {
+    float pivot[BATCH], match[BATCH], along[MAX_SPARSITY][BATCH];
+    const float *matches = (const float *)coder->matches, *directions = (const float *)coder->directions;
+    const int width = vectors * LANES;
+    UNROLLED for (int p = 0; p < BATCH; p++) {
+        int atom = batch->chosen[step][p] = ~keys[p] & coder->rank_mask;
+        pivot[p] = coder->squares[atom];
+        match[p] = matches[p * width + atom];
+        UNROLLED for (int s = 0; s < step; s++) along[s][p] = directions[(p * sparsity + s) * width + atom];
+    }
+    UNROLLED for (int s = 0; s < step; s++)
+        _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++) {
+            batch->share[step][s][p] = along[s][p] * batch->inverse[s][p];
+            pivot[p] -= batch->share[step][s][p] * along[s][p];
+        }
+    _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++) {
+        int usable = pivot[p] > MIN_PIVOT;
+        batch->inverse[step][p] = (float)usable / (pivot[p] * (float)usable + (float)!usable);
+        batch->amount[step][p] = match[p] * batch->inverse[step][p];
+        batch->error[p] -= batch->amount[step][p] * match[p];
+    }
+}
+
+INLINE void pursue_sized(const Coder *coder, Batch *restrict batch, const int sparsity, const int vectors) {
+    const int32_t magnitude_mask = INT32_MAX & ~coder->rank_mask;
+    const Ints *restrict ranks = coder->ranks;
+    const Floats *restrict gram = coder->gram;
+    Floats *restrict all_matches = coder->matches, *restrict all_directions = coder->directions;
+    int32_t keys[BATCH];
+    for (int p = 0; p < BATCH; p++) {
+        Ints best = {0};
+        UNROLLED for (int v = 0; v < vectors; v++)
+            best = larger(best, ((Ints)all_matches[p * vectors + v] & magnitude_mask) | ranks[v]);
+        keys[p] = largest(best);
+    }
+    take_atoms(coder, batch, keys, 0, sparsity, vectors);
+    UNROLLED for (int step = 0; step < sparsity - 1; step++) {
+        for (int p = 0; p < BATCH; p++) {
+            const Floats *row = gram + batch->chosen[step][p] * vectors;
+            Floats *matches = all_matches + p * vectors, *directions = all_directions + p * sparsity * vectors;
+            Ints best = {0};
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                Floats direction = row[v];
+                UNROLLED for (int s = 0; s < step; s++)
+                    direction -= batch->share[step][s][p] * directions[s * vectors + v];
+                directions[step * vectors + v] = direction;
+                Floats left = matches[v] -= batch->amount[step][p] * direction;
+                best = larger(best, ((Ints)left & magnitude_mask) | ranks[v]);
+            }
+            keys[p] = largest(best);
+        }
+        take_atoms(coder, batch, keys, step + 1, sparsity, vectors);
+    }
+}
+
+// `batch->error` holds the energies on entry.
+static void pursue_batch(const Coder *coder, const int16_t *rows, Batch *batch) {
+    correlate(coder, rows, coder->matches);
+    // The recipes' own sizes as constants, so that the loops unroll.
+    if (coder->vectors == USUAL_VECTORS && coder->sparsity == 1)
+        pursue_sized(coder, batch, 1, USUAL_VECTORS);
+    else if (coder->vectors == USUAL_VECTORS && coder->sparsity == 8)
+        pursue_sized(coder, batch, 8, USUAL_VECTORS);
+    else
+        pursue_sized(coder, batch, coder->sparsity, coder->vectors);
+    for (int p = 0; p < BATCH; p++) batch->error[p] = batch->error[p] > 0 ? batch->error[p] : 0;
+}
+
+int KERNEL(pursue)(const int16_t *patches, int count, int length, const int16_t *dictionary, int atoms,
+                   int sparsity, int32_t *chosen, float *weights, float *errors) {
+    Coder coder;
+    Batch batch;
+    if (open_coder(&coder, length, atoms, sparsity)) return 1;
+    load_dictionary(&coder, dictionary);
+    for (int first = 0; first < count; first += BATCH) {
+        const int16_t *rows = batch_rows(&coder, patches, first, count);
+        for (int p = 0; p < BATCH; p++) batch.error[p] = energy(rows + p * length, length);
+        pursue_batch(&coder, rows, &batch);
+        for (int step = sparsity - 2; step >= 0; step--)
+            for (int later = step + 1; later < sparsity; later++)
+                _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++)
+                    batch.amount[step][p] -= batch.share[later][step][p] * batch.amount[later][p];
+        for (int p = 0; p < min_int(BATCH, count - first); p++) {
+            errors[first + p] = batch.error[p];
+            for (int step = 0; step < sparsity; step++) {
+                *chosen++ = batch.chosen[step][p];
+                *weights++ = batch.amount[step][p];
+            }
+        }
+    }
+    close_coder(&coder);
+    return 0;
+}
+
+INLINE int32_t rough_log(float value) {
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    int32_t fraction = bits >> 8 & 32767;
+    return (bits >> 8) + ((fraction * (32768 - fraction) >> 15) * 11357 >> 15);
+}
+
+static int64_t sum_set(const float *errors, int count, int pooled, float noise) {
+    int64_t sum = 0;
+    if (pooled)
+        for (int i = 0; i < count; i++) sum += (int64_t)errors[i];
+    else
+        for (int i = 0; i < count; i++) sum += rough_log(errors[i] + noise);
+    return sum;
+}
+
+int KERNEL(sum_energies)(const int16_t *patches, int sets, int count, int length, int pooled, float noise,
+                         int64_t *sums) {
+    float *energies = malloc(count * sizeof *energies);
+    if (!energies) return 1;
+    for (int set = 0; set < sets; set++) {
+        for (int i = 0; i < count; i++, patches += length) energies[i] = energy(patches, length);
+        sums[set] = sum_set(energies, count, pooled, noise);
+    }
+    free(energies);
+    return 0;
+}
+
+int KERNEL(sum_errors)(const int16_t *patches, int sets, int count, int length, const int16_t *dictionaries,
+                       int dictionary_count, int atoms, int sparsity, int pooled, float noise, int64_t *sums) {
+    Coder coder;
+    Batch batch;
+    const int total = sets * count, padded = total + BATCH;
+    float *energies = calloc(2 * (size_t)padded, sizeof *energies);
+    if (!energies || open_coder(&coder, length, atoms, sparsity)) {
+        free(energies);
+        return 1;
+    }
+    float *errors = energies + padded;
+    for (int i = 0; i < total; i++) energies[i] = energy(patches + (size_t)i * length, length);
+    for (int d = 0; d < dictionary_count; d++) {
+        load_dictionary(&coder, dictionaries + (size_t)d * atoms * length);
+        for (int first = 0; first < total; first += BATCH) {
+            memcpy(batch.error, energies + first, sizeof batch.error);
+            pursue_batch(&coder, batch_rows(&coder, patches, first, total), &batch);
+            memcpy(errors + first, batch.error, sizeof batch.error);
+        }
+        for (int set = 0; set < sets; set++)
+            sums[(size_t)set * dictionary_count + d] = sum_set(errors + set * count, count, pooled, noise);
+    }
+    close_coder(&coder);
+    free(energies);
+    return 0;
+}

@@ -1,0 +1,24 @@
+// What the kernels need of an instruction set, in portable C. The other headers give the same names.
+#pragma once
+
+enum { LANES = 4, TILE_VECTORS = 2 };  // a tile of correlations is as many vectors as the registers hold
+typedef int32_t Ints __attribute__((vector_size(16), may_alias));
+
+// Where, among a vector's 16-bit slots, a lane keeps the first (0) or second (1) sample of its pair.
+INLINE int pair_slot(int lane, int half) { return LANES * half + lane; }
+
+// Adds to each lane the dot product of its pair of 16-bit samples with the two in `pair`.
+INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
+    int16_t slots[2 * LANES], samples[2];
+    memcpy(slots, &pairs, sizeof slots);
+    memcpy(samples, &pair, sizeof samples);
+    int32_t products[2 * LANES];
+    for (int slot = 0; slot < 2 * LANES; slot++) products[slot] = slots[slot] * samples[slot / LANES];
+    Ints halves[2];
+    memcpy(halves, products, sizeof halves);
+    return sums + halves[0] + halves[1];
+}
+
+INLINE Ints larger(Ints a, Ints b) { return (a & (a > b)) | (b & ~(a > b)); }
+
+INLINE int32_t largest(Ints a) { return max_int(max_int(a[0], a[1]), max_int(a[2], a[3])); }
