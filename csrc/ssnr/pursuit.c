@@ -21,7 +21,7 @@ typedef float Floats __attribute__((vector_size(sizeof(Ints)), may_alias));
 enum {
     MAX_SPARSITY = 32,
     TILE_PATCHES = 4,
-    BATCH = 8,  // patches that take each step together, so that one's latency hides behind the others' work
+    BATCH = 16,  // patches that take each step together, so that one's latency hides behind the others' work
     USUAL_VECTORS = 128 / LANES,
 };
 #define MIN_PIVOT 4096.0f
@@ -37,24 +37,29 @@ typedef struct {
     Ints *pairs;         // length / 2 rows, each with two samples of every atom
     float *squares;      // one row: the Gram matrix's diagonal
     Floats *gram;        // a row an atom; unused at sparsity 1
-    Floats *matches;     // a row a patch: what is left of its correlations
-    Floats *directions;  // `sparsity` rows a patch: each chosen atom's Gram row, less the earlier ones' share
+    Floats *matches;     // a row a patch: its correlations
     int16_t *last_rows;  // a short last batch, padded
 } Coder;
 
+// A number for each patch of a batch.
+typedef union {
+    float of[BATCH];
+    Floats all[BATCH / LANES];
+} Column;
+
 typedef struct {
+    Column error;
+    Column inverse[MAX_SPARSITY], amount[MAX_SPARSITY], weight[MAX_SPARSITY];
+    Column share[MAX_SPARSITY][MAX_SPARSITY + 1];  // the spare column staggers the rows in the cache
     int32_t chosen[MAX_SPARSITY][BATCH];
-    float inverse[MAX_SPARSITY][BATCH];  // 1 / pivot, or 0 once the pursuit has stopped
-    float amount[MAX_SPARSITY][BATCH];
-    float share[MAX_SPARSITY][MAX_SPARSITY][BATCH];
-    float error[BATCH];
+    const float *gram_rows[BATCH][MAX_SPARSITY];
 } Batch;
 
 static int open_coder(Coder *coder, int length, int atoms, int sparsity) {
-    int tile = TILE_VECTORS * LANES, vectors = (atoms + tile - 1) / tile * TILE_VECTORS;
+    int tile = max_int(TILE_VECTORS * LANES, BATCH), vectors = (atoms + tile - 1) / tile * tile / LANES;
     size_t gram_rows = sparsity > 1 ? vectors * LANES : 0;
-    size_t rows = 2 + length / 2 + gram_rows + BATCH + BATCH * sparsity;
-    Ints *memory = aligned_alloc(sizeof(Ints), (rows * vectors + length) * sizeof(Ints));
+    size_t rows = 2 + length / 2 + gram_rows + BATCH;
+    Ints *memory = aligned_alloc(sizeof(Ints), (rows * vectors + 2 * length) * sizeof(Ints));
     if (!memory) return 1;
     *coder = (Coder){.length = length, .atoms = atoms, .sparsity = sparsity, .vectors = vectors};
     coder->ranks = memory;
@@ -62,8 +67,7 @@ static int open_coder(Coder *coder, int length, int atoms, int sparsity) {
     coder->squares = (float *)(memory += length / 2 * vectors);
     coder->gram = (Floats *)(memory += vectors);
     coder->matches = (Floats *)(memory += gram_rows * vectors);
-    coder->directions = (Floats *)(memory += BATCH * vectors);
-    coder->last_rows = (int16_t *)(memory + BATCH * sparsity * vectors);
+    coder->last_rows = (int16_t *)(memory + BATCH * vectors);
     memset(coder->pairs, 0, (length / 2 + 1 + gram_rows) * vectors * sizeof(Ints));
     memset(coder->last_rows, 0, BATCH * length * sizeof(int16_t));
     while (coder->rank_mask < atoms - 1) coder->rank_mask = 2 * coder->rank_mask + 1;
@@ -123,60 +127,62 @@ static void load_dictionary(Coder *coder, const int16_t *dictionary) {
             correlate(coder, batch_rows(coder, dictionary, atom, coder->atoms), coder->gram + atom * vectors);
 }
 
-// Step `step` for every patch of a batch, from the key of its best atom.
-INLINE void take_atoms(const Coder *coder, Batch *batch, const int32_t *keys, int step, int sparsity,
-                       int vectors) {
-    float pivot[BATCH], match[BATCH], along[MAX_SPARSITY][BATCH];
-    const float *matches = (const float *)coder->matches, *directions = (const float *)coder->directions;
+// Step `step` for every patch of a batch, from the keys of the best atoms. One lane works on each patch.
+INLINE void take_atoms(const Coder *coder, Batch *restrict batch, const int32_t *keys, int step, int vectors) {
+    const float *matches = (const float *)coder->matches, *gram = (const float *)coder->gram;
     const int width = vectors * LANES;
-    UNROLLED for (int p = 0; p < BATCH; p++) {
-        int atom = batch->chosen[step][p] = ~keys[p] & coder->rank_mask;
-        pivot[p] = coder->squares[atom];
-        match[p] = matches[p * width + atom];
-        UNROLLED for (int s = 0; s < step; s++) along[s][p] = directions[(p * sparsity + s) * width + atom];
+    Column pivot, match, along[MAX_SPARSITY];
+    for (int p = 0; p < BATCH; p++) {
+        const int atom = ~keys[p] & coder->rank_mask;
+        batch->chosen[step][p] = atom;
+        batch->gram_rows[p][step] = gram + atom * width;
+        pivot.of[p] = coder->squares[atom];
+        match.of[p] = matches[p * width + atom];
+        UNROLLED for (int s = 0; s < step; s++) along[s].of[p] = batch->gram_rows[p][s][atom];
     }
-    UNROLLED for (int s = 0; s < step; s++)
-        _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++) {
-            batch->share[step][s][p] = along[s][p] * batch->inverse[s][p];
-            pivot[p] -= batch->share[step][s][p] * along[s][p];
+    UNROLLED for (int v = 0; v < BATCH / LANES; v++) {
+        UNROLLED for (int s = 0; s < step; s++) {
+            UNROLLED for (int u = 0; u < s; u++) along[s].all[v] -= batch->share[s][u].all[v] * along[u].all[v];
+            batch->share[step][s].all[v] = along[s].all[v] * batch->inverse[s].all[v];
+            pivot.all[v] -= batch->share[step][s].all[v] * along[s].all[v];
+            match.all[v] -= batch->amount[s].all[v] * along[s].all[v];
         }
-    _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++) {
-        int usable = pivot[p] > MIN_PIVOT;
-        batch->inverse[step][p] = (float)usable / (pivot[p] * (float)usable + (float)!usable);
-        batch->amount[step][p] = match[p] * batch->inverse[step][p];
-        batch->error[p] -= batch->amount[step][p] * match[p];
+        batch->inverse[step].all[v] = (Floats)((Ints)(1 / pivot.all[v]) & (pivot.all[v] > MIN_PIVOT));
+        batch->amount[step].all[v] = match.all[v] * batch->inverse[step].all[v];
+        batch->error.all[v] -= batch->amount[step].all[v] * match.all[v];
+        UNROLLED for (int s = step; s >= 0; s--) {
+            Floats weight = batch->amount[s].all[v];
+            UNROLLED for (int u = step; u > s; u--) weight -= batch->share[u][s].all[v] * batch->weight[u].all[v];
+            batch->weight[s].all[v] = weight;
+        }
     }
 }
 
-INLINE void pursue_sized(const Coder *coder, Batch *restrict batch, const int sparsity, const int vectors) {
+// In each lane, the largest key of its atoms: the top bits of what is left of its correlation, then its rank.
+INLINE Ints best_keys(const Coder *coder, const Batch *batch, int p, int step, int vectors) {
     const int32_t magnitude_mask = INT32_MAX & ~coder->rank_mask;
-    const Ints *restrict ranks = coder->ranks;
-    const Floats *restrict gram = coder->gram;
-    Floats *restrict all_matches = coder->matches, *restrict all_directions = coder->directions;
-    int32_t keys[BATCH];
-    for (int p = 0; p < BATCH; p++) {
-        Ints best = {0};
-        UNROLLED for (int v = 0; v < vectors; v++)
-            best = larger(best, ((Ints)all_matches[p * vectors + v] & magnitude_mask) | ranks[v]);
-        keys[p] = largest(best);
-    }
-    take_atoms(coder, batch, keys, 0, sparsity, vectors);
-    UNROLLED for (int step = 0; step < sparsity - 1; step++) {
-        for (int p = 0; p < BATCH; p++) {
-            const Floats *row = gram + batch->chosen[step][p] * vectors;
-            Floats *matches = all_matches + p * vectors, *directions = all_directions + p * sparsity * vectors;
-            Ints best = {0};
-            UNROLLED for (int v = 0; v < vectors; v++) {
-                Floats direction = row[v];
-                UNROLLED for (int s = 0; s < step; s++)
-                    direction -= batch->share[step][s][p] * directions[s * vectors + v];
-                directions[step * vectors + v] = direction;
-                Floats left = matches[v] -= batch->amount[step][p] * direction;
-                best = larger(best, ((Ints)left & magnitude_mask) | ranks[v]);
-            }
-            keys[p] = largest(best);
+    Ints best = {0};
+    _Pragma("GCC unroll 2") for (int tile = 0; tile < vectors; tile += TILE_VECTORS) {
+        Floats left[TILE_VECTORS];
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) left[v] = coder->matches[p * vectors + tile + v];
+        UNROLLED for (int s = 0; s < step; s++) {
+            const Floats *row = (const Floats *)batch->gram_rows[p][s] + tile;
+            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) left[v] -= batch->weight[s].of[p] * row[v];
         }
-        take_atoms(coder, batch, keys, step + 1, sparsity, vectors);
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+            best = larger(best, ((Ints)left[v] & magnitude_mask) | coder->ranks[tile + v]);
+    }
+    return best;
+}
+
+INLINE void pursue_sized(const Coder *restrict coder, Batch *restrict batch, int sparsity, int vectors) {
+    UNROLLED for (int step = 0; step < sparsity; step++) {
+        Ints keys[BATCH];
+        _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++) keys[p] = best_keys(coder, batch, p, step, vectors);
+        // Halving until one lane is left of each patch.
+        UNROLLED for (int count = BATCH / 2; count >= BATCH / LANES; count /= 2)
+            UNROLLED for (int i = 0; i < count; i++) keys[i] = larger_of_pairs(keys[2 * i], keys[2 * i + 1]);
+        take_atoms(coder, batch, (const int32_t *)keys, step, vectors);
     }
 }
 
@@ -190,7 +196,7 @@ static void pursue_batch(const Coder *coder, const int16_t *rows, Batch *batch) 
         pursue_sized(coder, batch, 8, USUAL_VECTORS);
     else
         pursue_sized(coder, batch, coder->sparsity, coder->vectors);
-    for (int p = 0; p < BATCH; p++) batch->error[p] = batch->error[p] > 0 ? batch->error[p] : 0;
+    for (int p = 0; p < BATCH; p++) batch->error.of[p] = batch->error.of[p] > 0 ? batch->error.of[p] : 0;
 }
 
 int KERNEL(pursue)(const int16_t *patches, int count, int length, const int16_t *dictionary, int atoms,
@@ -201,17 +207,13 @@ int KERNEL(pursue)(const int16_t *patches, int count, int length, const int16_t 
     load_dictionary(&coder, dictionary);
     for (int first = 0; first < count; first += BATCH) {
         const int16_t *rows = batch_rows(&coder, patches, first, count);
-        for (int p = 0; p < BATCH; p++) batch.error[p] = energy(rows + p * length, length);
+        for (int p = 0; p < BATCH; p++) batch.error.of[p] = energy(rows + p * length, length);
         pursue_batch(&coder, rows, &batch);
-        for (int step = sparsity - 2; step >= 0; step--)
-            for (int later = step + 1; later < sparsity; later++)
-                _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++)
-                    batch.amount[step][p] -= batch.share[later][step][p] * batch.amount[later][p];
         for (int p = 0; p < min_int(BATCH, count - first); p++) {
-            errors[first + p] = batch.error[p];
+            errors[first + p] = batch.error.of[p];
             for (int step = 0; step < sparsity; step++) {
                 *chosen++ = batch.chosen[step][p];
-                *weights++ = batch.amount[step][p];
+                *weights++ = batch.weight[step].of[p];
             }
         }
     }
@@ -262,9 +264,9 @@ int KERNEL(sum_errors)(const int16_t *patches, int sets, int count, int length, 
     for (int d = 0; d < dictionary_count; d++) {
         load_dictionary(&coder, dictionaries + (size_t)d * atoms * length);
         for (int first = 0; first < total; first += BATCH) {
-            memcpy(batch.error, energies + first, sizeof batch.error);
+            memcpy(&batch.error, energies + first, sizeof batch.error);
             pursue_batch(&coder, batch_rows(&coder, patches, first, total), &batch);
-            memcpy(errors + first, batch.error, sizeof batch.error);
+            memcpy(errors + first, &batch.error, sizeof batch.error);
         }
         for (int set = 0; set < sets; set++)
             sums[(size_t)set * dictionary_count + d] = sum_set(errors + set * count, count, pooled, noise);

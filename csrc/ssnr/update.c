@@ -10,6 +10,9 @@ enum {
     MAX_GAIN = 131000,  // times an atom's sample, this fits in 32 bits
 };
 
+// gcc would merge two rounds of an outer loop, and then fail to vectorise the inner one.
+#define KEEP_ROUNDS_APART __asm__("")
+
 typedef struct {
     int32_t patch, gain;
 } Use;
@@ -28,8 +31,11 @@ INLINE void find_residual(const int16_t *patch, const int16_t *dictionary, const
                           const int32_t *gains, int sparsity, int16_t *restrict residual, int length) {
     int32_t left[MAX_LENGTH];
     for (int i = 0; i < length; i++) left[i] = patch[i];
-    for (int step = 0; step < sparsity; step++)
-        for (int i = 0; i < length; i++) left[i] -= part(gains[step], dictionary[chosen[step] * length + i]);
+    for (int step = 0; step < sparsity; step++) {
+        const int16_t *atom = dictionary + chosen[step] * length;
+        for (int i = 0; i < length; i++) left[i] -= part(gains[step], atom[i]);
+        KEEP_ROUNDS_APART;
+    }
     for (int i = 0; i < length; i++) residual[i] = saturate(left[i]);
 }
 
@@ -53,6 +59,7 @@ INLINE void update_atom(int16_t *restrict atom, const Use *uses, int count, int1
         const int16_t *residual = residuals + (size_t)use->patch * length;
         squares += (double)use->gain * use->gain;
         for (int i = 0; i < length; i++) direction[i] += (double)use->gain * residual[i];
+        KEEP_ROUNDS_APART;
     }
     for (int i = 0; i < length; i++) direction[i] += squares / UNIT * old[i];
     normalise(direction, atom, length);

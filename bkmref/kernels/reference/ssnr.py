@@ -24,27 +24,30 @@ def pursue(
     errors = _energies(samples)
     magnitude_mask = (1 << 31) - (1 << (len(atoms) - 1).bit_length())
     each = np.arange(len(patches))
-    chosen, directions, inverses, amounts, shares = [], [], [], [], []  # type: ignore[var-annotated]
+    chosen = np.empty((sparsity, len(patches)), np.int32)
+    inverse, amount, weight, along = np.empty((4, *chosen.shape), np.float32)
+    share = np.empty((sparsity, *chosen.shape), np.float32)
     for step in range(sparsity):
-        atom = (matches.view(np.int32) & magnitude_mask).argmax(axis=1)
-        shares.append([directions[s][each, atom] * inverses[s] for s in range(step)])
-        direction = gram[atom]
+        left = matches.copy()
         for s in range(step):
-            direction -= shares[step][s][:, None] * directions[s]
-        pivot, match = direction[each, atom], matches[each, atom]
-        inverse = np.divide(1, pivot, out=np.zeros_like(pivot), where=pivot > MIN_PIVOT)
-        amount = match * inverse
-        errors -= amount * match
-        if step < sparsity - 1:
-            matches -= amount[:, None] * direction
-        chosen.append(atom)
-        directions.append(direction)
-        inverses.append(inverse)
-        amounts.append(amount)
-    for step in reversed(range(sparsity)):
-        for later in range(step + 1, sparsity):
-            amounts[step] -= shares[later][step] * amounts[later]
-    return np.stack(chosen, axis=1).astype(np.int32), np.stack(amounts, axis=1), np.fmax(errors, 0)
+            left -= weight[s, :, None] * gram[chosen[s]]
+        atom = chosen[step] = (left.view(np.int32) & magnitude_mask).argmax(axis=1)
+        pivot, match = gram[atom, atom], matches[each, atom]
+        for s in range(step):
+            along[s] = gram[chosen[s], atom]
+            for u in range(s):
+                along[s] -= share[s, u] * along[u]
+            share[step, s] = along[s] * inverse[s]
+            pivot -= share[step, s] * along[s]
+            match -= amount[s] * along[s]
+        inverse[step] = np.divide(1, pivot, out=np.zeros_like(pivot), where=pivot > MIN_PIVOT)
+        amount[step] = match * inverse[step]
+        errors -= amount[step] * match
+        for s in range(step, -1, -1):
+            weight[s] = amount[s]
+            for u in range(step, s, -1):
+                weight[s] -= share[u, s] * weight[u]
+    return chosen.T.copy(), weight.T.copy(), np.fmax(errors, 0)
 
 
 def sum_errors(

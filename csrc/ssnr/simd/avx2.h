@@ -14,8 +14,8 @@ INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
 
 INLINE Ints larger(Ints a, Ints b) { return (Ints)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 
-INLINE int32_t largest(Ints a) {
-    __m128i half = _mm_max_epi32(_mm256_castsi256_si128((__m256i)a), _mm256_extracti128_si256((__m256i)a, 1));
-    half = _mm_max_epi32(half, _mm_shuffle_epi32(half, _MM_SHUFFLE(1, 0, 3, 2)));
-    return _mm_cvtsi128_si32(_mm_max_epi32(half, _mm_shuffle_epi32(half, _MM_SHUFFLE(2, 3, 0, 1))));
+INLINE Ints larger_of_pairs(Ints a, Ints b) {
+    Ints by_halves = larger((Ints)_mm256_shuffle_ps((__m256)a, (__m256)b, _MM_SHUFFLE(2, 0, 2, 0)),
+                            (Ints)_mm256_shuffle_ps((__m256)a, (__m256)b, _MM_SHUFFLE(3, 1, 3, 1)));
+    return (Ints)_mm256_permute4x64_epi64((__m256i)by_halves, _MM_SHUFFLE(3, 1, 2, 0));
 }

@@ -14,4 +14,8 @@ INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
 
 INLINE Ints larger(Ints a, Ints b) { return (Ints)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 
-INLINE int32_t largest(Ints a) { return _mm512_reduce_max_epi32((__m512i)a); }
+INLINE Ints larger_of_pairs(Ints a, Ints b) {
+    const Ints even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    return larger((Ints)_mm512_permutex2var_epi32((__m512i)a, (__m512i)even, (__m512i)b),
+                  (Ints)_mm512_permutex2var_epi32((__m512i)a, (__m512i)(even + 1), (__m512i)b));
+}

@@ -14,4 +14,4 @@ INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
 
 INLINE Ints larger(Ints a, Ints b) { return (Ints)vmaxq_s32((int32x4_t)a, (int32x4_t)b); }
 
-INLINE int32_t largest(Ints a) { return vmaxvq_s32((int32x4_t)a); }
+INLINE Ints larger_of_pairs(Ints a, Ints b) { return (Ints)vpmaxq_s32((int32x4_t)a, (int32x4_t)b); }

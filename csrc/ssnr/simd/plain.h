@@ -21,4 +21,7 @@ INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
 
 INLINE Ints larger(Ints a, Ints b) { return (a & (a > b)) | (b & ~(a > b)); }
 
-INLINE int32_t largest(Ints a) { return max_int(max_int(a[0], a[1]), max_int(a[2], a[3])); }
+// The larger of each two neighbouring lanes: those of `a`, then those of `b`.
+INLINE Ints larger_of_pairs(Ints a, Ints b) {
+    return larger((Ints){a[0], a[2], b[0], b[2]}, (Ints){a[1], a[3], b[1], b[3]});
+}

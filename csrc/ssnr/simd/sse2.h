@@ -13,4 +13,7 @@ INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
 
 INLINE Ints larger(Ints a, Ints b) { return (a & (a > b)) | (b & ~(a > b)); }
 
-INLINE int32_t largest(Ints a) { return max_int(max_int(a[0], a[1]), max_int(a[2], a[3])); }
+INLINE Ints larger_of_pairs(Ints a, Ints b) {
+    return larger((Ints)_mm_shuffle_ps((__m128)a, (__m128)b, _MM_SHUFFLE(2, 0, 2, 0)),
+                  (Ints)_mm_shuffle_ps((__m128)a, (__m128)b, _MM_SHUFFLE(3, 1, 3, 1)));
+}
