@@ -1,17 +1,18 @@
-"""The numbers and tables of chapter 6. csrc/lossless/model.h has those that C needs."""
+"""The numbers and tables of chapter 6. csrc/lossless/tile.h has those that C needs."""
 
 import numpy as np
 
 MAX_TILE_PIXELS = 2**20
 MAX_STATES = 64
-MODES = ("flat", "stored", "linear", "median")
-FLAT, STORED, LINEAR, MEDIAN = range(len(MODES))
+MODES = ("flat", "stored", "linear", "drawn")
+FLAT, STORED, LINEAR, DRAWN = range(len(MODES))
 
 CHANNELS = {1: [0], 3: [1, 0, 2]}  # the channel that each plane is, by the number of planes: green is first
 NEIGHBOURS = ((1, 0), (0, 1), (1, 1), (1, -1), (0, 2), (2, 0))  # (up, left) of N, W, NW, NE, WW and NN
 
 PRECISION = 12
 CONTEXTS = 32
+CALM_CONTEXT = 31  # in group 0 of a drawn tile
 TOKENS = 64
 TOKEN_BITS = np.array([0 if token < 16 else token // 4 - 2 for token in range(TOKENS)])
 TOKEN_BASE = np.array([token if token < 16 else 4 + token % 4 for token in range(TOKENS)]) << TOKEN_BITS

@@ -10,7 +10,7 @@ from bkmref.container import File
 from bkmref.fields import Reader
 from bkmref.kernels import lossless as kernel
 from bkmref.lossless import syntax
-from bkmref.lossless.constants import FLAT, MODES, STORED
+from bkmref.lossless.constants import FLAT, LINEAR, MODES, STORED
 from bkmref.parallel import map_threads
 from bkmref.window import Window
 
@@ -27,7 +27,7 @@ def decode(file: File, window: Window, threads: int) -> Pixels:
         target = pixels[_overlap(area, window)]
         shape = (*area.shape, layout.planes)
         tile = target if target.shape == shape else np.empty(shape, header.dtype)
-        _decode_tile(reader, tile)
+        decode_tile(reader, tile)
         if levels is not None:
             tile[:] = levels.take(tile, mode="clip")
         if tile is not target:
@@ -53,15 +53,21 @@ def describe(file: File) -> dict[str, Any]:
     }
 
 
-def _decode_tile(reader: Reader, tile: Pixels) -> None:
-    """Clause 6.3."""
+def decode_tile(reader: Reader, tile: Pixels) -> None:
+    """Clause 6.3: fills `tile` with the values that `reader` holds."""
     mode = syntax.read_mode(reader)
     if mode in (FLAT, STORED):
         syntax.read_plain_tile(reader, mode, tile)
         return
-    coding = syntax.read_coding(reader, mode, tile.shape[2])
-    stream = reader.take("stream", reader.remaining)
-    if not kernel.decode_tile(stream, coding.states, mode, coding.weights, *coding.tables, tile):
+    planes = tile.shape[2]
+    if mode == LINEAR:
+        states, weights = syntax.read_linear_fields(reader, planes)
+        tables = syntax.read_tables(reader, planes).for_kernels()
+        valid = kernel.decode_linear(reader.take("stream", reader.remaining), *tables, states, weights, tile)
+    else:
+        tables = syntax.read_tables(reader, planes + 1).for_kernels()
+        valid = kernel.decode_drawn(reader.take("stream", reader.remaining), *tables, tile)
+    if not valid:
         raise reader.invalid("a tile's stream does not hold exactly its samples", "3.1")
 
 

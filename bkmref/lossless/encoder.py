@@ -1,4 +1,4 @@
-"""Clause 6.9: the encoder's choices of layout, levels, modes and tables."""
+"""Clause 6.8: the encoder's choices of layout, levels, modes and tables."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,13 +6,13 @@ from numpy.typing import NDArray
 from bkmref.arguments import Pixels
 from bkmref.kernels import lossless as kernel
 from bkmref.lossless import syntax
-from bkmref.lossless.constants import FLAT, MAX_STATES, SHARES, STORED
-from bkmref.lossless.predictors import choose_predictor
-from bkmref.lossless.syntax import Coding, Layout
+from bkmref.lossless.constants import CALM_CONTEXT, FLAT, MAX_STATES, SHARES, STORED
+from bkmref.lossless.survey import Survey
+from bkmref.lossless.syntax import Layout, Tables
 from bkmref.parallel import map_threads, spans
 
 TILE_SIDE = 512
-TABLE_SAMPLES = 400  # with fewer, a table of its own costs a context more than it saves
+SAMPLES_PER_TOKEN = 12  # with fewer, a table of its own costs a context more than it saves
 
 
 def encode(pixels: Pixels, threads: int) -> bytes:
@@ -31,19 +31,30 @@ def encode(pixels: Pixels, threads: int) -> bytes:
 
 
 def encode_tile(tile: Pixels) -> bytes:
-    if (tile[0] == tile[0, 0]).all() and (tile == tile[0]).all():
+    """The shortest of the modes that might suit."""
+    if tile[0].tobytes() == tile[0, 0].tobytes() * tile.shape[1] and (tile == tile[0]).all():
         return syntax.write_plain_tile(FLAT, tile[0, 0])
-    data = predicted_tile(tile, *choose_predictor(tile))
+    survey, candidates = Survey(tile), []
+    if survey.may_be_drawn():
+        candidates.append(drawn_tile(tile))
+    if survey.may_be_photographed():
+        candidates.append(linear_tile(tile, survey.fit_weights()))
+    data = min(candidates, key=len)
     return data if len(data) <= tile.nbytes else syntax.write_plain_tile(STORED, tile)
 
 
-def predicted_tile(tile: Pixels, mode: int, weights: NDArray[np.int8], states: int | None = None) -> bytes:
-    """A tile with the given predictor, and tables that fit it."""
+def linear_tile(tile: Pixels, weights: NDArray[np.int8], states: int | None = None) -> bytes:
     rows, columns, _ = tile.shape
-    symbols, counts = kernel.analyse_tile(tile, mode, weights)
-    coding = Coding(mode, states or _state_count(rows, columns, counts), weights, *_choose_tables(counts))
-    stream = kernel.write_tile(symbols, rows, columns, coding.states, *coding.tables)
-    return syntax.write_coding(coding) + stream
+    symbols, counts = kernel.analyse_linear(tile, weights)
+    states, tables = states or _state_count(rows, columns, counts), _choose_tables(counts)
+    stream = kernel.write_linear(symbols, *tables.for_kernels(), states, rows, columns)
+    return syntax.write_linear_tile(states, weights, tables, stream)
+
+
+def drawn_tile(tile: Pixels) -> bytes:
+    symbols, counts = kernel.analyse_drawn(tile)
+    tables = _choose_tables(counts, drawn=True)
+    return syntax.write_drawn_tile(tables, kernel.write_drawn(symbols, *tables.for_kernels()))
 
 
 def _is_grey(pixels: Pixels) -> bool:
@@ -65,7 +76,8 @@ def _sparse_levels(pixels: Pixels) -> NDArray[np.int64] | None:
     samples = pixels.reshape(-1)
     # A glance at some of the samples spares most pictures the full count.
     glance = np.bincount(samples[:: len(samples) // 4096 | 1])
-    if np.count_nonzero(glance) < 3 or _crowding(glance) > 0.75:
+    mostly_flat = pixels.itemsize == 1 and np.sort(glance)[-2:].sum() > 0.6 * glance.sum()
+    if mostly_flat or np.count_nonzero(glance) < 3 or _crowding(glance) > 0.75:
         return None
     counts = np.zeros(1 << 8 * pixels.itemsize, np.int64)
     for start, stop in spans(len(samples), 2**18):
@@ -93,15 +105,18 @@ def _state_count(rows: int, columns: int, counts: NDArray[np.uint32]) -> int:
     return min(1 << affordable.bit_length() - 1, MAX_STATES, rows, (columns + 1) // 2)
 
 
-def _choose_tables(counts: NDArray[np.uint32]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """`new_table` and `shares`. Neighbouring contexts pool their counts until there are enough."""
+def _choose_tables(counts: NDArray[np.uint32], drawn: bool = False) -> Tables:
+    """Neighbouring contexts pool their counts until there are enough to pay for a table."""
     new_table = np.zeros(counts.shape[:2], np.uint8)
     new_table[:, 0] = 1
-    for plane, totals in enumerate(counts.sum(2).tolist()):
+    all_totals, all_tokens = counts.sum(2).tolist(), np.count_nonzero(counts, 2).tolist()
+    for group, (totals, tokens) in enumerate(zip(all_totals, all_tokens, strict=True)):
         pooled, left = 0, sum(totals)
         for context, total in enumerate(totals):
-            if total and pooled >= TABLE_SAMPLES and 4 * left >= TABLE_SAMPLES:
-                new_table[plane, context], pooled = 1, 0
+            if total and min(pooled, 4 * left) >= SAMPLES_PER_TOKEN * (tokens[context] + 2):
+                new_table[group, context], pooled = 1, 0
             pooled, left = pooled + total, left - total
+    new_table[0, CALM_CONTEXT] |= drawn
     pools = np.add.reduceat(counts.reshape(new_table.size, -1), np.flatnonzero(new_table))
-    return new_table, (SHARES[:-1] + SHARES[1:]).searchsorted(2 * pools).astype(np.uint8)
+    pools[:, 0] += ~pools.any(1)  # a table that nothing uses still needs a token
+    return Tables(new_table, (SHARES[:-1] + SHARES[1:]).searchsorted(2 * pools).astype(np.uint8))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -14,6 +13,7 @@ from bkmref.fields import Reader, varint
 from bkmref.frequencies import normalise
 from bkmref.lossless.constants import (
     CONTEXTS,
+    DRAWN,
     FLAT,
     LINEAR,
     MAX_STATES,
@@ -46,20 +46,16 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Coding:
-    """Clauses 6.3 and 6.4: the fields of a predicted tile that come before its stream."""
+class Tables:
+    """Clause 6.4."""
 
-    mode: int
-    states: int
-    weights: NDArray[np.int8]  # [plane, source plane, term]; 0 where the file has none
-    new_table: NDArray[np.uint8]  # [plane, context]: 1 where a table begins, as it must at context 0
+    new_table: NDArray[np.uint8]  # [group, context]: 1 where a table begins, as one must at context 0
     shares: NDArray[np.uint8]  # [table, token]
 
-    @cached_property
-    def tables(self) -> tuple[NDArray[np.uint8], NDArray[np.uint16]]:
-        """Which table each plane and context has, and the frequencies of each table."""
+    def for_kernels(self) -> tuple[NDArray[np.uint8], NDArray[np.uint16]]:
+        """Which table each group and context has, and the frequencies of each table."""
         table_of = self.new_table.cumsum(dtype=np.uint8).reshape(-1, CONTEXTS) - 1
-        return table_of, normalise(SHARES[self.shares], PRECISION).astype(np.uint16)
+        return table_of, normalise(SHARES.take(self.shares), PRECISION).astype(np.uint16)
 
 
 def write_part(layout: Layout, tiles: Sequence[bytes]) -> bytes:
@@ -106,36 +102,45 @@ def read_plain_tile(reader: Reader, mode: int, tile: Pixels) -> None:
     tile[:] = values.repeat(tile.shape[1], 1) if mode == FLAT else values
 
 
-def write_coding(coding: Coding) -> bytes:
-    """Clauses 6.3 and 6.4: a predicted tile, but for the stream that ends it."""
-    pieces = [bytes([coding.mode, coding.states])]
-    if coding.mode == LINEAR:
-        pieces += [row.tobytes()[: 6 * plane + 5] for plane, row in enumerate(coding.weights)]
-    pieces.append(np.packbits(coding.new_table, bitorder="little").tobytes())
-    for row in coding.shares:
-        shares = row.tobytes().rstrip(b"\0")
-        pieces += [bytes([len(shares)]), shares]
-    return b"".join(pieces)
+def write_linear_tile(states: int, weights: NDArray[np.int8], tables: Tables, stream: bytes) -> bytes:
+    """Clause 6.3. `weights` is [plane, 6 * planes], of which each plane uses the first 6 * plane + 5."""
+    used = [row.tobytes()[: 6 * plane + 5] for plane, row in enumerate(weights)]
+    return b"".join([bytes([LINEAR, states]), *used, _write_tables(tables), stream])
 
 
-def read_coding(reader: Reader, mode: int, planes: int) -> Coding:
-    """Clauses 6.3 and 6.4: the fields between a predicted tile's mode and its stream."""
+def read_linear_fields(reader: Reader, planes: int) -> tuple[int, NDArray[np.int8]]:
+    """Clause 6.3: `states` and `weights`."""
     states = reader.within("states", reader.unsigned("states"), 1, MAX_STATES, "6.3")
-    weights = np.zeros((planes, planes * 6), np.int8)
-    for plane in range(planes if mode == LINEAR else 0):
-        weights[plane, : 6 * plane + 5] = np.frombuffer(reader.take("weights", 6 * plane + 5), np.int8)
-    masks = reader.take("new_table", planes * CONTEXTS // 8)
+    rows = [bytes(reader.take("weights", 6 * plane + 5)).ljust(6 * planes, b"\0") for plane in range(planes)]
+    return states, np.frombuffer(b"".join(rows), np.int8).reshape(planes, -1)
+
+
+def write_drawn_tile(tables: Tables, stream: bytes) -> bytes:
+    """Clause 6.3."""
+    return bytes([DRAWN]) + _write_tables(tables) + stream
+
+
+def read_tables(reader: Reader, groups: int) -> Tables:
+    """Clause 6.4."""
+    masks = reader.take("new_table", groups * CONTEXTS // 8)
     if not all(byte & 1 for byte in masks[:: CONTEXTS // 8]):
         raise reader.invalid("new_table gives context 0 no table", "6.4")
-    new_table = np.unpackbits(np.frombuffer(masks, np.uint8), bitorder="little").reshape(planes, CONTEXTS)
+    new_table = np.unpackbits(np.frombuffer(masks, np.uint8), bitorder="little").reshape(groups, CONTEXTS)
     rows = []
     for _ in range(np.count_nonzero(new_table)):
         count = reader.within("token_count", reader.take("token_count", 1)[0], 1, TOKENS, "6.4")
         if not (row := reader.take("shares", count))[-1]:
             raise reader.invalid("the last of a table's shares is 0", "6.4")
         rows.append(bytes(row).ljust(TOKENS, b"\0"))
-    shares = np.frombuffer(b"".join(rows), np.uint8).reshape(-1, TOKENS)
-    return Coding(mode, states, weights.reshape(planes, planes, 6), new_table, shares)
+    return Tables(new_table, np.frombuffer(b"".join(rows), np.uint8).reshape(-1, TOKENS))
+
+
+def _write_tables(tables: Tables) -> bytes:
+    pieces = [np.packbits(tables.new_table, bitorder="little").tobytes()]
+    for row in tables.shares:
+        shares = row.tobytes().rstrip(b"\0")
+        pieces += [bytes([len(shares)]), shares]
+    return b"".join(pieces)
 
 
 def _read_level_runs(reader: Reader, depth: int) -> list[tuple[int, int]]:

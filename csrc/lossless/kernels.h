@@ -1,17 +1,25 @@
-// The kernels of the lossless profile. bkmref/kernels/reference/lossless.py says what each does.
-// `stride` is in bytes. A result of -1 means that there was no memory.
+// The kernels of the lossless profile. bkmref/kernels/reference/lossless/ says what each does.
+// `stride` is in bytes. Each row of `frequencies` adds up to 4096. A result of -1 means no memory.
 #pragma once
 #include "common.h"
 
-// 1 if the stream is valid, else 0.
-int KERNEL(lossless_decode_tile)(uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth,
-                                 int mode, const int8_t *weights, const uint8_t *stream, int64_t size, int states,
-                                 const uint8_t *table_of, const uint16_t *frequencies, int tables);
+// These give 1 if the stream is valid, else 0.
+int KERNEL(lossless_decode_linear)(const uint8_t *stream, int64_t size, const uint8_t *table_of,
+                                   const uint16_t *frequencies, int tables, int states, const int8_t *weights,
+                                   uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth);
+int KERNEL(lossless_decode_drawn)(const uint8_t *stream, int64_t size, const uint8_t *table_of,
+                                  const uint16_t *frequencies, int tables, uint8_t *tile, int64_t stride, int rows,
+                                  int columns, int planes, int depth);
 
-int KERNEL(lossless_analyse_tile)(uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth,
-                                  int mode, const int8_t *weights, uint32_t *symbols, uint32_t *counts);
+// These give the number of symbols.
+int KERNEL(lossless_analyse_linear)(uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth,
+                                    const int8_t *weights, uint32_t *symbols, uint32_t *counts);
+int KERNEL(lossless_analyse_drawn)(uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth,
+                                   uint32_t *symbols, uint32_t *counts);
 
-// The number of words written, which are the last of `words`.
-int KERNEL(lossless_write_tile)(const uint32_t *symbols, int rows, int columns, int planes, int states,
-                                const uint8_t *table_of, const uint16_t *frequencies, uint16_t *words,
-                                int capacity);
+// These give the number of words written, which are the last of `words`.
+int KERNEL(lossless_write_linear)(const uint32_t *symbols, const uint8_t *table_of, const uint16_t *frequencies,
+                                  int tables, int states, int rows, int columns, int planes, uint16_t *words,
+                                  int capacity);
+int KERNEL(lossless_write_drawn)(const uint32_t *symbols, int count, const uint8_t *table_of,
+                                 const uint16_t *frequencies, int tables, uint16_t *words, int capacity);

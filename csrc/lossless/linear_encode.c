@@ -1,9 +1,9 @@
-// From a tile's samples to symbols, and from symbols to a stream.
+// Clause 6.6: from a linear tile's samples to symbols, and from symbols to a stream.
 #include "kernels.h"
-#include "model.h"
+#include "linear.h"
 #include "rans.h"
 
-INLINE Ints tokens_of(Ints folded) { return choose(folded > 15, logarithm(folded | 1, 2), folded); }
+INLINE Ints tokens_of(Ints numbers) { return choose(numbers > 15, logarithm(numbers | 1, 2), numbers); }
 
 INLINE void get_wave(Model *model, uint8_t *tile, int64_t stride, int wave, const int planes, const int size) {
   const uint8_t *start = wave_start(model, tile, stride, wave, planes * size);
@@ -27,10 +27,10 @@ INLINE void analyse_run(Model *model, int plane, uint32_t *symbols, uint32_t *co
     Ints negate = load(model->negate + i), context = load(model->context + i);
     Ints residual = ((load(run->samples + MARGIN + i) - load(model->prediction + i)) ^ negate) - negate;
     residual = ((residual + half) & (2 * half - 1)) - half;
-    Ints folded = (residual + residual) ^ residual >> 31;
-    store(run->folded + MARGIN + i, folded);
-    store(made + i, context << 16 | folded);
-    store(bins + i, context * TOKENS + tokens_of(folded));
+    Ints numbers = (residual + residual) ^ residual >> 31;
+    store(run->numbers + MARGIN + i, numbers);
+    store(made + i, (CONTEXTS * plane + context) << 16 | numbers);
+    store(bins + i, context * TOKENS + tokens_of(numbers));
   }
   memcpy(symbols, made, sizeof(uint32_t) * (size_t)count);
   for (int i = 0; i < count; i += LANES) {
@@ -41,13 +41,13 @@ INLINE void analyse_run(Model *model, int plane, uint32_t *symbols, uint32_t *co
   }
 }
 
-int KERNEL(lossless_analyse_tile)(uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth,
-                                  int mode, const int8_t *weights, uint32_t *symbols, uint32_t *counts) {
-  Model *model = new_model(rows, columns, planes, depth, mode, weights);
+int KERNEL(lossless_analyse_linear)(uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth,
+                                    const int8_t *weights, uint32_t *symbols, uint32_t *counts) {
+  Model *model = new_model(rows, columns, planes, depth, weights);
   if (!model) return -1;
   for (int wave = 0; wave < wave_count(rows, columns); wave++) {
     begin_wave(model, wave);
-    FOR_PIXEL_FORMAT(get_wave, model, tile, stride, wave);
+    FOR_PIXEL_FORMAT(planes, depth, get_wave, model, tile, stride, wave);
     for (int plane = 0; plane < planes; plane++, symbols += model->wave.count) {
       predict(model, plane);
       analyse_run(model, plane, symbols, counts + plane * CONTEXTS * TOKENS);
@@ -55,7 +55,7 @@ int KERNEL(lossless_analyse_tile)(uint8_t *tile, int64_t stride, int rows, int c
     }
   }
   free(model);
-  return 0;
+  return rows * columns * planes;
 }
 
 // The reverse of read_run(). `ranges` has frequency << 16 | start for each context and token.
@@ -78,16 +78,11 @@ INLINE void write_run(uint16_t **words, uint32_t *state, int states, const int32
       rans_write(words, state + lane, range[i + lane] & 0xFFFF, (uint32_t)range[i + lane] >> 16, PRECISION);
 }
 
-int KERNEL(lossless_write_tile)(const uint32_t *symbols, int rows, int columns, int planes, int states,
-                                const uint8_t *table_of, const uint16_t *frequencies, uint16_t *words,
-                                int capacity) {
+int KERNEL(lossless_write_linear)(const uint32_t *symbols, const uint8_t *table_of, const uint16_t *frequencies,
+                                  int tables, int states, int rows, int columns, int planes, uint16_t *words,
+                                  int capacity) {
   int32_t ranges[3 * CONTEXTS * TOKENS];
-  for (int i = 0; i < planes * CONTEXTS; i++)
-    for (int token = 0, start = 0; token < TOKENS; token++) {
-      int frequency = frequencies[table_of[i] * TOKENS + token];
-      ranges[i * TOKENS + token] = frequency << 16 | start;
-      start += frequency;
-    }
+  for (int i = 0; i < planes * CONTEXTS; i++) fill_ranges(ranges + i * TOKENS, frequencies + table_of[i] * TOKENS, 1);
   uint32_t state[MAX_STATES];
   for (int lane = 0; lane < MAX_STATES; lane++) state[lane] = RANS_LOW;
   uint16_t *next = words + capacity;
@@ -95,7 +90,7 @@ int KERNEL(lossless_write_tile)(const uint32_t *symbols, int rows, int columns, 
   for (int wave = wave_count(rows, columns) - 1; wave >= 0; wave--) {
     int count = wave_at(wave, rows, columns).count;
     for (int plane = planes - 1; plane >= 0; plane--)
-      write_run(&next, state, states, ranges + plane * CONTEXTS * TOKENS, symbols -= count, count);
+      write_run(&next, state, states, ranges, symbols -= count, count);
   }
   for (int lane = states - 1; lane >= 0; lane--) rans_write_state(&next, state[lane]);
   return (int)(words + capacity - next);

@@ -1,14 +1,11 @@
-// Clauses 6.5 to 6.7: the waves of a tile, and each sample's context and prediction.
+// Clause 6.6: the waves of a linear tile, and each sample's context and prediction.
 // No pixel of a wave depends on another, so a wave is worked on a vector at a time. The lanes past its end
 // hold values that are in range but mean nothing.
 #pragma once
-#include <stdlib.h>
-
+#include "tile.h"
 #include "vector.h"
 
-enum { PRECISION = 12, CONTEXTS = 32, TOKENS = 64, MAX_STATES = 64 };
-enum { LINEAR = 2, MEDIAN = 3 };
-enum { N, W, NW, NE, WW, NN, NEIGHBOURS };
+enum { MAX_STATES = 64 };
 enum { MAX_WAVE = 768 };  // a tile of 2^20 pixels has waves of at most 724; the rest is for whole vectors
 enum { MARGIN = 16, KEPT_WAVES = 5 };
 
@@ -18,14 +15,14 @@ typedef struct {
 
 // One plane of one wave. Two places before and after each run repeat its ends, for the edges of the tile.
 typedef struct {
-  int32_t samples[MARGIN + MAX_WAVE], folded[MARGIN + MAX_WAVE];
+  int32_t samples[MARGIN + MAX_WAVE], numbers[MARGIN + MAX_WAVE];
 } Run;
 
 typedef struct {
   Run runs[KEPT_WAVES][3];
   int32_t context[MAX_WAVE], prediction[MAX_WAVE], negate[MAX_WAVE];  // `negate` is 0 or -1
-  int32_t weights[3][3][6];
-  int rows, columns, planes, depth, mode;
+  int32_t weights[3][18];
+  int rows, columns, planes, depth;
   Wave wave;
   Run *here;                     // the wave's planes
   const Run *near[NEIGHBOURS];   // the planes of the wave that holds each neighbour
@@ -39,12 +36,12 @@ INLINE Wave wave_at(int wave, int rows, int columns) {
   return (Wave){first, min_int(rows - 1, wave >> 1) + 1 - first};
 }
 
-INLINE Model *new_model(int rows, int columns, int planes, int depth, int mode, const int8_t *weights) {
+INLINE Model *new_model(int rows, int columns, int planes, int depth, const int8_t *weights) {
   Model *model = aligned_alloc(64, (sizeof(Model) + 63) / 64 * 64);
   if (!model) return NULL;
   memset(model, 0, sizeof(Model));
-  for (int i = 0; i < planes * planes * 6; i++) model->weights[i / 6 / planes][i / 6 % planes][i % 6] = weights[i];
-  model->rows = rows, model->columns = columns, model->planes = planes, model->depth = depth, model->mode = mode;
+  for (int i = 0; i < planes * planes * 6; i++) model->weights[i / 6 / planes][i % (6 * planes)] = weights[i];
+  model->rows = rows, model->columns = columns, model->planes = planes, model->depth = depth;
   return model;
 }
 
@@ -67,7 +64,7 @@ INLINE void repeat_ends(int32_t *run, int count) {
 
 INLINE void end_run(Model *model, int plane) {
   repeat_ends(model->here[plane].samples + MARGIN, model->wave.count);
-  repeat_ends(model->here[plane].folded + MARGIN, model->wave.count);
+  repeat_ends(model->here[plane].numbers + MARGIN, model->wave.count);
 }
 
 // The first byte of the wave's first pixel. Each further pixel is a row down and two to the left.
@@ -75,50 +72,32 @@ INLINE uint8_t *wave_start(const Model *model, uint8_t *tile, int64_t stride, in
   return tile + model->wave.first * stride + (wave - 2 * model->wave.first) * pixel_size;
 }
 
-INLINE int channel_of(int plane, int planes) { return planes == 3 && plane < 2 ? 1 - plane : plane; }
-
-// Fills context, prediction and negate. `plane` and `mode` are constants, so that the inner loops unroll.
-INLINE void predict_as(Model *model, const int plane, const int mode) {
+// Fills context, prediction and negate. `plane` is a constant, so that the inner loops unroll.
+INLINE void predict_plane(Model *model, const int plane) {
+  // Each neighbour of the first pixel. Its other planes, and its numbers, are at fixed distances.
   const int32_t *near[NEIGHBOURS], *here = model->here->samples + MARGIN;
   for (int k = 0; k < NEIGHBOURS; k++) near[k] = model->near[k]->samples + model->offset[k];
   const int count = model->wave.count, peak = (1 << model->depth) - 1;
 #define SAMPLES(run, plane) load((const int32_t *)((const char *)(run) + (plane) * sizeof(Run)) + i)
-#define FOLDED(run, plane) SAMPLES((const char *)(run) + offsetof(Run, folded), plane)
+#define NUMBERS(run, plane) SAMPLES((const char *)(run) + offsetof(Run, numbers), plane)
   for (int i = 0; i < count; i += LANES) {
-    Ints activity = FOLDED(near[N], plane) + FOLDED(near[W], plane);
-    if (plane) activity += FOLDED(here, plane - 1);
-    activity += activity;
-    for (int k = NW; k < NEIGHBOURS; k++) activity += FOLDED(near[k], plane);
-    Ints context = minimum(logarithm(activity + 1, 1), splat(CONTEXTS - 1));
-
-    Ints prediction, negate = {0};
-    if (mode == LINEAR) {
-      Ints total = splat(32);
-      for (int source = 0; source <= plane; source++) {
-        const int32_t *weights = model->weights[plane][source];
-        Ints north = SAMPLES(near[N], source);
-        for (int k = W; k < NEIGHBOURS; k++) total += weights[k - W] * (SAMPLES(near[k], source) - north);
-        if (source < plane) total += weights[5] * (SAMPLES(here, source) - north);
-      }
-      prediction = minimum(maximum(SAMPLES(near[N], plane) + (total >> 6), splat(0)), splat(peak));
-      negate = -(total >> 5 & 1);
-    } else {
-      Ints v[3];
-      for (int k = N; k <= NW; k++) v[k] = SAMPLES(near[k], plane) - (plane ? SAMPLES(near[k], plane - 1) : splat(0));
-      prediction = minimum(maximum(v[N] + v[W] - v[NW], minimum(v[N], v[W])), maximum(v[N], v[W]));
-      if (plane) prediction += SAMPLES(here, plane - 1);
+    Ints activity = 2 * (NUMBERS(near[N], plane) + NUMBERS(near[W], plane)), total = splat(32);
+    for (int k = NW; k < NEIGHBOURS; k++) activity += NUMBERS(near[k], plane);
+    for (int source = 0; source <= plane; source++) {
+      const int32_t *weights = model->weights[plane] + 6 * source;
+      Ints north = SAMPLES(near[N], source);
+      for (int k = W; k < NEIGHBOURS; k++) total += weights[k - W] * (SAMPLES(near[k], source) - north);
+      if (source == plane) break;
+      total += weights[5] * (SAMPLES(here, source) - north);
+      activity += NUMBERS(here, source);
     }
-    store(model->context + i, context);
+    Ints prediction = minimum(maximum(SAMPLES(near[N], plane) + (total >> 6), splat(0)), splat(peak));
+    store(model->context + i, minimum(logarithm(activity + 1, 1), splat(CONTEXTS - 1)));
     store(model->prediction + i, prediction);
-    store(model->negate + i, negate);
+    store(model->negate + i, -(total >> 5 & 1));
   }
 #undef SAMPLES
-#undef FOLDED
-}
-
-INLINE void predict_plane(Model *model, const int plane) {
-  if (model->mode == LINEAR) predict_as(model, plane, LINEAR);
-  else predict_as(model, plane, MEDIAN);
+#undef NUMBERS
 }
 
 INLINE void predict(Model *model, int plane) {
@@ -126,8 +105,3 @@ INLINE void predict(Model *model, int plane) {
   else if (plane == 1) predict_plane(model, 1);
   else predict_plane(model, 2);
 }
-
-// Calls a function with two more arguments, as constants: the planes, and the bytes in a sample.
-#define FOR_PIXEL_FORMAT(function, model, ...)                                                        \
-  (model->depth == 8 ? (model->planes == 1 ? function(model, __VA_ARGS__, 1, 1) : function(model, __VA_ARGS__, 3, 1)) \
-                     : (model->planes == 1 ? function(model, __VA_ARGS__, 1, 2) : function(model, __VA_ARGS__, 3, 2)))

@@ -1,9 +1,8 @@
-// Clause 6.8: from a tile's stream to its samples.
+// Clause 6.6: from a linear tile's stream to its samples.
 #include "kernels.h"
-#include "model.h"
+#include "linear.h"
 #include "rans.h"
 
-enum { SLOTS = 1 << PRECISION };
 // A run reads at most two words a sample, and the stream's end is checked after each run.
 enum { SPARE_WORDS = 2 * MAX_WAVE + LANES };
 
@@ -13,6 +12,7 @@ typedef struct {
   const uint16_t *words;
   const int32_t *slots;  // for each table and slot: token << 25 | frequency << 12 | slot - start
   int32_t first_slot[3][CONTEXTS];
+  int32_t tokens[MAX_WAVE];
 } Stream;
 
 static void fill_slots(int32_t *slots, const uint16_t *frequencies, int tables) {
@@ -29,8 +29,8 @@ INLINE void advance(int32_t *state, Uints x, int count, const uint16_t **words) 
   store(state, (Ints)refill(x, words));
 }
 
-// Reads a run's tokens and then their raw bits, into `folded`. `context` is used up.
-INLINE void read_run(Stream *stream, int plane, int32_t *context, int32_t *folded, int count) {
+// Reads a run's tokens and then their raw bits, into `numbers`. `context` is used up.
+INLINE void read_run(Stream *stream, int plane, int32_t *context, int32_t *numbers, int count) {
   const uint16_t *words = stream->words;
   const int32_t *slots = stream->slots;
   const int states = stream->states;
@@ -42,18 +42,17 @@ INLINE void read_run(Stream *stream, int plane, int32_t *context, int32_t *folde
     Ints entry = gather(slots, load(context + i) + (Ints)(x & (SLOTS - 1)));
     x = (Uints)(entry >> 12 & 0x1FFF) * (x >> PRECISION) + (Uints)(entry & 0xFFF);
     advance(stream->state + lane, x, min_int(step, count - i), &words);
-    store(folded + i, entry >> 25);
+    store(numbers + i, entry >> 25), store(stream->tokens + i, entry >> 25);
     seen |= entry & first_lanes(count - i);
     i += step, lane = lane + step < states ? lane + step : 0;
   }
   if (any(seen >> 29)) {
-    for (int i = 0; i < count; i += LANES) store(context + i, load(folded + i));
     for (int i = 0, lane = 0; i < count;) {
       int step = min_int(LANES, states - lane);
-      Ints token = load(context + i) & (TOKENS - 1), bits = ((token >> 2) - 2) & (token > 15);
+      Ints token = load(stream->tokens + i), bits = ((token >> 2) - 2) & (token > 15);
       Uints x = (Uints)load(stream->state + lane), rest = x >> (Uints)bits;
       Ints base = choose(token > 15, 4 + (token & 3), token);
-      store(folded + i, (Ints)((((Uints)base - rest) << (Uints)bits) + x));
+      store(numbers + i, (Ints)((((Uints)base - rest) << (Uints)bits) + x));
       advance(stream->state + lane, rest, min_int(step, count - i), &words);
       i += step, lane = lane + step < states ? lane + step : 0;
     }
@@ -65,8 +64,8 @@ INLINE void reconstruct(Model *model, int plane) {
   Run *run = model->here + plane;
   const int count = model->wave.count, peak = (1 << model->depth) - 1;
   for (int i = 0; i < count; i += LANES) {
-    Ints folded = load(run->folded + MARGIN + i), negate = load(model->negate + i);
-    Ints residual = (folded >> 1 ^ -(folded & 1) ^ negate) - negate;
+    Ints numbers = load(run->numbers + MARGIN + i), negate = load(model->negate + i);
+    Ints residual = (numbers >> 1 ^ -(numbers & 1) ^ negate) - negate;
     store(run->samples + MARGIN + i, (load(model->prediction + i) + residual) & peak);
   }
 }
@@ -90,21 +89,21 @@ static int decode_waves(Model *model, Stream *stream, const uint16_t *end, uint8
     begin_wave(model, wave);
     for (int plane = 0; plane < model->planes; plane++) {
       predict(model, plane);
-      read_run(stream, plane, model->context, model->here[plane].folded + MARGIN, model->wave.count);
+      read_run(stream, plane, model->context, model->here[plane].numbers + MARGIN, model->wave.count);
       if (stream->words > end) return 0;
       reconstruct(model, plane);
       end_run(model, plane);
     }
-    FOR_PIXEL_FORMAT(put_wave, model, tile, stride, wave);
+    FOR_PIXEL_FORMAT(model->planes, model->depth, put_wave, model, tile, stride, wave);
   }
   for (int lane = 0; lane < stream->states; lane++)
     if ((uint32_t)stream->state[lane] != RANS_LOW) return 0;
   return stream->words == end;
 }
 
-int KERNEL(lossless_decode_tile)(uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth,
-                                 int mode, const int8_t *weights, const uint8_t *bytes, int64_t size, int states,
-                                 const uint8_t *table_of, const uint16_t *frequencies, int tables) {
+int KERNEL(lossless_decode_linear)(const uint8_t *bytes, int64_t size, const uint8_t *table_of,
+                                   const uint16_t *frequencies, int tables, int states, const int8_t *weights,
+                                   uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth) {
   if (size % 2 || size < 4 * states) return 0;
   Stream stream = {.states = states};
   RansReader reader = {bytes, (size_t)size, 0};
@@ -116,7 +115,7 @@ int KERNEL(lossless_decode_tile)(uint8_t *tile, int64_t stride, int rows, int co
   for (int i = 0; i < planes * CONTEXTS; i++) stream.first_slot[i / CONTEXTS][i % CONTEXTS] = table_of[i] * SLOTS;
 
   size_t word_count = (size_t)size / 2 - 2 * (size_t)states;
-  Model *model = new_model(rows, columns, planes, depth, mode, weights);
+  Model *model = new_model(rows, columns, planes, depth, weights);
   int32_t *slots = malloc(sizeof(int32_t) * (size_t)(tables * SLOTS + LANES));
   uint16_t *words = malloc(2 * (word_count + SPARE_WORDS));
   int result = -1;
