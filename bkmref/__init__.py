@@ -18,6 +18,8 @@ _HOMES = {
     "decode": "codec",
     "encode": "codec",
     "info": "codec",
+    "decode_files": "bulk",
+    "encode_files": "bulk",
     "ms_ssim": "metrics",
     "psnr": "metrics",
     "ssnr": "similarity",
@@ -25,6 +27,8 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from bkmref.bulk import decode_files as decode_files
+    from bkmref.bulk import encode_files as encode_files
     from bkmref.codec import Info as Info
     from bkmref.codec import decode as decode
     from bkmref.codec import encode as encode

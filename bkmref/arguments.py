@@ -17,7 +17,10 @@ def check_pixels(pixels: ArrayLike) -> Pixels:
     """The picture as (height, width, channels) in native byte order. It may share the caller's memory."""
     if getattr(pixels, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV", "RGBa", "La", "RGBX"):
         raise ArgumentError("this Pillow image's samples are not grey or RGB; convert it to RGB or RGBA")
-    array = np.asarray(pixels)
+    try:
+        array = np.asarray(pixels)
+    except ValueError:
+        raise ArgumentError("the picture's rows differ in length, so it is no array") from None
     if array.dtype.kind == "f":
         raise ArgumentError("the picture has floating-point samples; scale them to uint8 or uint16")
     if array.dtype.kind != "u" or array.dtype.itemsize > 2:

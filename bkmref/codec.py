@@ -14,6 +14,7 @@ from bkmref import container
 from bkmref.arguments import Pixels, check_choice, check_integer, check_number, check_pixels
 from bkmref.container import MAX_PIXELS, File, Header
 from bkmref.errors import ArgumentError, LimitError
+from bkmref.exif import orientation, upright
 from bkmref.parallel import thread_count
 from bkmref.window import Window, average
 
@@ -129,8 +130,13 @@ def prepare(
     for name, value in metadata.items():
         if not isinstance(value, bytes | None):
             raise ArgumentError(f"{name} metadata must be bytes, not {type(value).__name__}")
+    if (turn := orientation(metadata.get("exif"))) != 1:
+        raise ArgumentError(
+            f"the Exif has orientation {turn}, but BKM stores pixels upright; "
+            "bkmref.images.read turns both the pixels and the Exif"
+        )
     header = Header(profile, width, height, channels, 8 * picture.itemsize)
-    shared = dict(metadata)
+    shared = metadata | {"exif": upright(metadata.get("exif"))}
     if header.has_alpha:
         alpha = np.ascontiguousarray(picture[..., -1:])
         shared["alpha"] = _module("lossless", "encoder").encode(alpha, threads)

@@ -29,11 +29,10 @@ class LimitError(Error):
 
 
 def describe(error: BaseException) -> str:
-    """An error as one line of text."""
-    text = str(error) or type(error).__name__
+    """An error in a few words, for a message."""
     if isinstance(error, OSError) and error.strerror:
-        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return " ".join(text.splitlines())
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return " ".join(str(error).splitlines()) or type(error).__name__
 
 
 def optional_module(name: str, extra: str, purpose: str) -> Any:

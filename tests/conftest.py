@@ -29,3 +29,10 @@ def cluster():
     pytest.importorskip("distributed")
     with LoopbackCluster() as started:
         yield started
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

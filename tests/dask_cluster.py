@@ -1,14 +1,12 @@
 """A Dask scheduler and two worker processes on 127.0.0.1, for the `cluster` fixture."""
 
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
-import bkmref
+from files import environment
 
 WORKER = """
 import asyncio, sys
@@ -38,11 +36,10 @@ class LoopbackCluster:
             self.scheduler = stack.enter_context(cluster).scheduler
             self.address = self.scheduler.address
             folder = stack.enter_context(tempfile.TemporaryDirectory())
-            environment = os.environ | {"PYTHONPATH": str(Path(bkmref.__file__).parents[1])}
             self.workers = {}
             for name in ("first", "second"):
                 command = [sys.executable, "-c", WORKER, self.address, name]
-                worker = subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+                worker = subprocess.Popen(command, cwd=folder, env=environment(), stderr=subprocess.DEVNULL)
                 self.workers[name] = stack.enter_context(worker)
                 stack.callback(worker.kill)
             self._wait(lambda: len(self.scheduler.workers) == 2, "the workers did not start")

@@ -19,6 +19,8 @@ from bkmref.cli.console import Exit, UsageError
 from bkmref.errors import describe
 
 COMMANDS = {
+    "encode": "compress pictures to .bkm",
+    "decode": "turn .bkm files into PNG, JPEG, TIFF, PNM and others",
     "info": "show what a .bkm file holds",
 }
 

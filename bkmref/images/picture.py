@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from bkmref.arguments import Pixels
 from bkmref.errors import Error
 
+FLOATING_POINT = "it has floating-point samples; BKM holds whole numbers of 8 or 16 bits, so scale them first"
+
 
 class PictureError(Error):
     """A file is no picture, is damaged, or holds something that BKM cannot store."""
@@ -23,6 +25,11 @@ class Picture:
     exif: bytes | None = None
     xmp: bytes | None = None
     loss: str | None = None
+
+    def check_exact(self) -> None:
+        """Refuses to let a converted picture pass for a lossless copy."""
+        if self.loss:
+            raise PictureError(f"it cannot be kept exactly, because {self.loss}")
 
 
 def check_frame(frame: int | None, count: int) -> int:
