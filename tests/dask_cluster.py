@@ -32,7 +32,9 @@ class LoopbackCluster:
 
         with ExitStack() as stack:
             local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-            cluster = LocalCluster(0, protocol="tcp://", scheduler_kwargs={"dashboard": False}, **local)
+            cluster = LocalCluster(
+                n_workers=0, protocol="tcp://", scheduler_kwargs={"dashboard": False}, **local
+            )
             self.scheduler = stack.enter_context(cluster).scheduler
             self.address = self.scheduler.address
             folder = stack.enter_context(tempfile.TemporaryDirectory())
