@@ -17,9 +17,11 @@ _HOMES = {
     "Info": "codec",
     "decode": "codec",
     "encode": "codec",
+    "encode_classic": "classic.encoder",
     "info": "codec",
     "decode_files": "bulk",
     "encode_files": "bulk",
+    "kmeans": "clustering",
     "ms_ssim": "metrics",
     "psnr": "metrics",
     "ssnr": "similarity",
@@ -29,6 +31,8 @@ _HOMES = {
 if TYPE_CHECKING:
     from bkmref.bulk import decode_files as decode_files
     from bkmref.bulk import encode_files as encode_files
+    from bkmref.classic.encoder import encode_classic as encode_classic
+    from bkmref.clustering import kmeans as kmeans
     from bkmref.codec import Info as Info
     from bkmref.codec import decode as decode
     from bkmref.codec import encode as encode

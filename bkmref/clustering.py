@@ -63,7 +63,9 @@ def kmeans(
     seed, threads = check_integer("seed", seed, 0, 2**64 - 1), thread_count(threads)
     given = None if start is None else _check_start(start, (clusters, values.shape[1]))
     prepared, origin = _prepare(values, given)
-    first = prepared.values[_plus_plus(prepared, clusters, seed, threads)] if given is None else given - origin
+    first = (
+        prepared.values[_plus_plus(prepared, clusters, seed, threads)] if given is None else given - origin
+    )
     partition = _Partition(prepared, first, threads)
     step = partition.lloyd if algorithm == "lloyd" else lambda: partition.hartigan_wong(settled)
     done, converged = int(algorithm == "lloyd"), False  # the first assignment is one of Lloyd's passes
@@ -76,7 +78,7 @@ def kmeans(
 
 
 def nearest(points: NDArray[Any], centres: NDArray[Any], threads: int) -> Labels:
-    """Each point's nearest centre, exactly if the centres are integers. Ties go to the shortest, then first."""
+    """Each point's nearest centre, which is exact for integer centres."""
     prepared, origin = _prepare(points, centres)
     partition = _Partition(prepared, centres - origin, threads)
     return partition.names[partition.labels]

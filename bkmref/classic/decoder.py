@@ -54,7 +54,7 @@ def reconstruct(
 def _bands(
     slots: Sequence[Slot], codebooks: Sequence[Codebook], window: Window
 ) -> Iterator[tuple[Slot, list[Codebook], Window]]:
-    """For each region and plane: its first slot, its codebooks from fine to coarse, and bands of the window."""
+    """For each region and plane: its first slot, its codebooks from fine to coarse, and each band."""
     for region, members in groupby(zip(slots, codebooks, strict=True), lambda pair: pair[0].region):
         left, top = max(region.left, window.left), max(region.top, window.top)
         right, bottom = min(region.right, window.right), min(region.bottom, window.bottom)

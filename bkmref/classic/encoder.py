@@ -11,7 +11,18 @@ from bkmref import clustering, codec
 from bkmref.arguments import Pixels, check_choice, check_integer
 from bkmref.classic import search, syntax
 from bkmref.classic.decoder import reconstruct
-from bkmref.classic.layout import CODERS, MAX_BLOCK, MAX_CLUSTERS, MAX_REGIONS, MEANS, RESIDUALS, Codebook, Settings, Slot, slots
+from bkmref.classic.layout import (
+    CODERS,
+    MAX_BLOCK,
+    MAX_CLUSTERS,
+    MAX_REGIONS,
+    MEANS,
+    RESIDUALS,
+    Codebook,
+    Settings,
+    Slot,
+    slots,
+)
 from bkmref.container import MAX_PIXELS, MAX_SIDE, Header
 from bkmref.errors import ArgumentError
 from bkmref.kernels import classic as kernel
@@ -63,7 +74,9 @@ def encode_classic(
     algorithm = check_choice("algorithm", algorithm, clustering.ALGORITHMS)
     seed, threads = check_integer("seed", seed, 0, 2**64 - 1), thread_count(threads)
     with codec.memory_errors():
-        colour, wrap = codec.prepare(pixels, "classic", threads, max_pixels, icc=icc_profile, exif=exif, xmp=xmp)
+        colour, wrap = codec.prepare(
+            pixels, "classic", threads, max_pixels, icc=icc_profile, exif=exif, xmp=xmp
+        )
         encoder = _Encoder(colour, wrap, options, side, algorithm, seed, threads)
         if max_bytes is None and min_psnr is None:
             return encoder.write(*encoder.cluster(block, clusters))
@@ -95,7 +108,9 @@ class _Encoder:
         settings = replace(self.options, block=block, clusters=clusters)
         settings = replace(settings, region_cells=-(-self.region // settings.cell))
         if (regions := settings.region_count(self.header)) > MAX_REGIONS:
-            raise ArgumentError(f"region is {self.region}, which makes {regions} regions; the limit is {MAX_REGIONS}")
+            raise ArgumentError(
+                f"region is {self.region}, which makes {regions} regions; the limit is {MAX_REGIONS}"
+            )
         return settings
 
     def cluster(self, block: int, clusters: int) -> tuple[Settings, list[Codebook]]:
@@ -119,16 +134,20 @@ class _Encoder:
     def trial(self, block: int, clusters: int) -> search.Trial:
         header, (settings, codebooks) = self.header, self.cluster(block, clusters)
         places = list(slots(header, settings))
-        pixels = reconstruct(header, places, codebooks, Window(0, 0, header.width, header.height), self.threads)
+        pixels = reconstruct(
+            header, places, codebooks, Window(0, 0, header.width, header.height), self.threads
+        )
         return search.Trial(block, clusters, self.write(settings, codebooks), psnr(self.colour, pixels))
 
     def _cut(self, places: list[Slot]) -> dict[Slot, NDArray[Any]]:
-        """Each slot's points. A plane's tiers come from fine to coarse, and each cuts the last one's means."""
+        """Each slot's points. Tiers come from fine to coarse, and each cuts the last one's means."""
         points, means = {}, {}
         for slot in places:
             if slot.tier == RESIDUALS:
                 left, top, right, bottom = slot.region
-                means[slot.channels] = self.colour[top:bottom, left:right, slot.channels.start : slot.channels.stop]
+                means[slot.channels] = self.colour[
+                    top:bottom, left:right, slot.channels.start : slot.channels.stop
+                ]
             if slot.tier == MEANS:
                 points[slot] = means[slot.channels].reshape(-1, len(slot.channels))
             else:
@@ -137,6 +156,7 @@ class _Encoder:
 
     def _codebook(self, slot: Slot, points: NDArray[Any], threads: int) -> Codebook:
         """Centres are rounded, and then labels are chosen against them."""
+        labels: NDArray[Any]
         if slot.clusters >= len(points):
             rows = points.view(f"V{points[0].nbytes}")[:, 0]
             firsts, labels = np.unique(rows, return_index=True, return_inverse=True)[1:]

@@ -26,7 +26,11 @@ class Trial:
 
 
 def best_file(
-    encode: Callable[[int, int], Trial], height: int, width: int, max_bytes: int | None, min_psnr: float | None
+    encode: Callable[[int, int], Trial],
+    height: int,
+    width: int,
+    max_bytes: int | None,
+    min_psnr: float | None,
 ) -> bytes:
     """One of `max_bytes` and `min_psnr` is given."""
     search = _Search(encode, max_bytes, min_psnr)
@@ -34,7 +38,9 @@ def best_file(
     for direction in (BLOCKS[middle:], BLOCKS[middle - 1 : 0 : -1]):
         misses, clusters = 0, FIRST_CLUSTERS
         for block in direction:
-            clusters = search.bracket(block, clusters, min(MAX_CLUSTERS, -(-height // block) * -(-width // block)))
+            clusters = search.bracket(
+                block, clusters, min(MAX_CLUSTERS, -(-height // block) * -(-width // block))
+            )
             misses = misses + 1 if search.best.block != block and search.meets(search.best) else 0
             if misses == PATIENCE:
                 break
@@ -65,7 +71,11 @@ class _Search:
         while True:
             trial = self.encode(block, min(clusters, most))
             self.best = max(getattr(self, "best", trial), trial, key=self._rank)
-            if not self.meets(trial) and self.meets(self.best) and self._merit(trial) <= self._merit(self.best):
+            if (
+                not self.meets(trial)
+                and self.meets(self.best)
+                and self._merit(trial) <= self._merit(self.best)
+            ):
                 return trial.clusters  # it loses already, and meeting the target would cost it more
             if self.meets(trial) == (self.max_bytes is None):
                 above = trial
@@ -74,8 +84,12 @@ class _Search:
             low, high = below.clusters if below else 0, above.clusters if above else most + 1
             if high <= low * PRECISION + 1 and (above or low == most):
                 return trial.clusters
-            if below and above:  # interpolates in log k, but keeps off the ends so that the gap always shrinks
-                share = min(max(self._excess(below) / (self._excess(below) - self._excess(above)), 1 / 8), 7 / 8)
+            if (
+                below and above
+            ):  # interpolates in log k, but keeps off the ends so that the gap always shrinks
+                share = min(
+                    max(self._excess(below) / (self._excess(below) - self._excess(above)), 1 / 8), 7 / 8
+                )
                 guess = low * _power(high / low, share)
             else:
                 guess = low * 4 if below else high / 4
@@ -83,7 +97,9 @@ class _Search:
 
     def _excess(self, trial: Trial) -> float:
         """Rises with the number of clusters, and is 0 at the target."""
-        return trial.psnr - (self.min_psnr or 0) if self.max_bytes is None else len(trial.data) - self.max_bytes
+        return (
+            trial.psnr - (self.min_psnr or 0) if self.max_bytes is None else len(trial.data) - self.max_bytes
+        )
 
     def _merit(self, trial: Trial) -> tuple[float, float]:
         return (-len(trial.data), trial.psnr) if self.max_bytes is None else (trial.psnr, -len(trial.data))

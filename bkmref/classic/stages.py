@@ -3,6 +3,7 @@
 import lzma
 import math
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,9 +93,7 @@ def write_cm(arrays: Sequence[Array], values: Sequence[Values]) -> bytes:
 
 def read_cm(arrays: Sequence[Array], reader: Reader) -> list[Values]:
     stream = np.frombuffer(reader.data[reader.position :], np.uint8)
-    reader.within("the stream's first byte", reader.unsigned("stream"), 0, 0, "5.5")
-    if reader.unsigned("stream", 4) == 2**32 - 1:
-        raise reader.invalid("code starts at 2^32 - 1", "5.5")
+    _read_start(reader)
     coder = kernel.Mixer(_table_bits(arrays), stream)
     shapes = (a.shape if a.is_labels else (a.shape[3], *a.shape[:3]) for a in arrays)
     planar = [np.empty(s, np.int32) if a.size else _zeros(a) for a, s in zip(arrays, shapes, strict=True)]
@@ -107,6 +106,13 @@ def read_cm(arrays: Sequence[Array], reader: Reader) -> list[Values]:
     return [v if a.is_labels else np.moveaxis(v, 0, 3).copy() for a, v in zip(arrays, planar, strict=True)]
 
 
+def _read_start(reader: Reader) -> None:
+    """Clause 5.5."""
+    reader.within("the stream's first byte", reader.unsigned("stream"), 0, 0, "5.5")
+    if reader.unsigned("stream", 4) == 2**32 - 1:
+        raise reader.invalid("code starts at 2^32 - 1", "5.5")
+
+
 def _filters(payload_size: int) -> list[dict[str, int]]:
     """Clause 5.6.2. A dictionary as large as the payload is as good as any larger one."""
     dictionary = 1 << min(max(payload_size.bit_length(), 12), 23)
@@ -115,16 +121,21 @@ def _filters(payload_size: int) -> list[dict[str, int]]:
 
 def _decompress(reader: Reader, size: int) -> bytearray:
     """Memory grows with what the stream really holds, and not with what the header claims."""
+    _read_start(copy(reader))
     decompressor = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=_filters(size))
     data = bytearray()
     while not decompressor.eof and len(data) <= size:
-        piece = reader.take("stream", min(max(reader.remaining, 1), STEP)) if decompressor.needs_input else b""
+        piece = (
+            reader.take("stream", min(max(reader.remaining, 1), STEP)) if decompressor.needs_input else b""
+        )
         try:
             data += decompressor.decompress(piece, min(size + 1 - len(data), 2**24))
         except lzma.LZMAError:
             raise reader.invalid("the LZMA stream is damaged", "5.6.2") from None
     if len(data) != size:
-        raise reader.invalid(f"the payload does not have the {size} bytes that the settings call for", "5.6.2")
+        raise reader.invalid(
+            f"the payload does not have the {size} bytes that the settings call for", "5.6.2"
+        )
     reader.position -= len(decompressor.unused_data)
     reader.finish("5.5")
     return data

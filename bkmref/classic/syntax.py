@@ -6,7 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from bkmref.classic import stages
-from bkmref.classic.layout import CODERS, MAX_BLOCK, MAX_CLUSTERS, MAX_REGIONS, MEANS, Codebook, Settings, Slot, Values, slots
+from bkmref.classic.layout import (
+    CODERS,
+    MAX_BLOCK,
+    MAX_CLUSTERS,
+    MAX_REGIONS,
+    MEANS,
+    Codebook,
+    Settings,
+    Slot,
+    Values,
+    slots,
+)
 from bkmref.classic.stages import Array
 from bkmref.container import MAX_SIDE, File, Header
 from bkmref.fields import Reader, varint
@@ -48,7 +59,9 @@ def write_contents(contents: Contents) -> bytes:
 def values_of(contents: Contents, codebooks: Sequence[Codebook]) -> list[Values]:
     """The unsigned values of `contents.arrays()`."""
     offsets = (_offset(contents.header, slot) for slot in contents.slots)
-    centres = [np.add(c.centres, offset, dtype=np.int32) for c, offset in zip(codebooks, offsets, strict=True)]
+    centres = [
+        np.add(c.centres, offset, dtype=np.int32) for c, offset in zip(codebooks, offsets, strict=True)
+    ]
     return [*centres, *(np.ascontiguousarray(c.labels, np.int32) for c in codebooks)]
 
 

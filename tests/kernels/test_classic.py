@@ -11,7 +11,9 @@ from bkmref.kernels import classic as kernel
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-@pytest.mark.parametrize(("shape", "block"), [((9, 700, 3), (4, 5)), ((70, 33, 1), (32, 32)), ((3, 2, 3), (1, 2))])
+@pytest.mark.parametrize(
+    ("shape", "block"), [((9, 700, 3), (4, 5)), ((70, 33, 1), (32, 32)), ((3, 2, 3), (1, 2))]
+)
 def test_blocks(shape, block, dtype):
     rng, peak = np.random.default_rng(0), np.iinfo(dtype).max
     pixels = rng.integers(0, peak + 1, shape).astype(dtype)
@@ -32,7 +34,9 @@ def arrays_and_values(depth):
         *(stages.Array((7, 11), limit, RESIDUALS) for limit in (2, 1, 50, 65536)),
         stages.Array((30, 1), 257, MEANS),
     ]
-    values = [rng.integers(-a.limit, 2 * a.limit, a.shape).clip(0, a.limit - 1).astype(np.int32) for a in arrays]
+    values = [
+        rng.integers(-a.limit, 2 * a.limit, a.shape).clip(0, a.limit - 1).astype(np.int32) for a in arrays
+    ]
     return [*arrays, stages.Array((40, 50), 3, MEANS)], [*values, np.full((40, 50), 2, np.int32)]
 
 

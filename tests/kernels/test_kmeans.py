@@ -10,7 +10,9 @@ from bkmref.clustering import ALGORITHMS, kmeans
 def cloud(count, dimensions, spread, seed):
     """Lengths vary widely, as those of residual blocks do, so that the bounds in C rule centres out."""
     rng = np.random.default_rng(seed)
-    return (rng.uniform(-1, 1, (count, dimensions)) * rng.random((count, 1)) ** 3 * spread).round().astype(int)
+    return (
+        (rng.uniform(-1, 1, (count, dimensions)) * rng.random((count, 1)) ** 3 * spread).round().astype(int)
+    )
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

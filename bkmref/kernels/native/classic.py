@@ -24,8 +24,8 @@ def join_blocks(means: Pixels, centres: NDArray[np.int32], labels: NDArray[np.in
     (rows, columns), (_, height, width, channels) = labels.shape, centres.shape
     expect_shape(means, rows, columns, channels)
     picture = np.empty((rows * height, columns * width, channels), means.dtype)
-    call(f"join_blocks_{8 * means.itemsize}", np.ascontiguousarray(means), *means.shape, centres, height, width,
-         labels, picture)  # fmt: skip
+    call(f"join_blocks_{8 * means.itemsize}", np.ascontiguousarray(means), *means.shape, centres,
+         height, width, labels, picture)  # fmt: skip
     return picture
 
 
@@ -58,6 +58,6 @@ class Mixer:
             expect_shape(plane.guide, *plane.values.shape)
         if not (0 <= start <= stop <= plane.values.size and 2 <= plane.limit <= 1 << mixing.MAX_BITS):
             raise ValueError(f"values {start} to {stop} under {plane.limit} cannot be coded")
-        return call(kernel, _TABLES, self._counters, self._table_bits, self._weights, self._coder, plane.values,
-                    plane.guide, plane.values.shape[1], plane.period, plane.limit, plane.kind, start, stop,
-                    *stream)  # fmt: skip
+        return call(kernel, _TABLES, self._counters, self._table_bits, self._weights, self._coder,
+                    plane.values, plane.guide, plane.values.shape[1], plane.period, plane.limit, plane.kind,
+                    start, stop, *stream)  # fmt: skip

@@ -12,7 +12,9 @@ def cut_blocks(picture: Pixels, means: Pixels, residuals: NDArray[Any]) -> None:
     """Fills in `means`, and `residuals` of shape (rows, columns, block_height, block_width, channels)."""
     rows, columns, height, width, channels = residuals.shape
     padding = [(0, rows * height - picture.shape[0]), (0, columns * width - picture.shape[1]), (0, 0)]
-    residuals[...] = np.pad(picture, padding, "edge").reshape(rows, height, columns, width, channels).swapaxes(1, 2)
+    residuals[...] = (
+        np.pad(picture, padding, "edge").reshape(rows, height, columns, width, channels).swapaxes(1, 2)
+    )
     means[...] = (residuals.sum((2, 3)) + height * width // 2) // (height * width)
     residuals -= means[:, :, None, None]
 

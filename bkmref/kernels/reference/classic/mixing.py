@@ -42,7 +42,9 @@ class Mixer:
         self._weights = [[FIRST_WEIGHT] * INPUTS for _ in range(KINDS * MAX_BITS)]
         self._stream = None if stream is None else stream.tobytes()
         self._range, self._position = 2**32 - 1, 5
-        self.code = int.from_bytes(self._stream[1:5]) if self._stream else 0  # for an encoder, the range's low end
+        self.code = (
+            int.from_bytes(self._stream[1:5]) if self._stream else 0
+        )  # for an encoder, the range's low end
         self._digits: list[int] = []
 
     def encode(self, plane: Plane, start: int, stop: int) -> NDArray[np.uint16]:
@@ -71,7 +73,9 @@ class Mixer:
             guiding, (g_west, g_north, g_north_west, _) = (
                 (guide[index], _neighbours(plane, guide, index)) if guide else (0, (0, 0, 0, 0))
             )
-            activity = (abs(west - north_west) + abs(north - north_west) + abs(north - north_east)).bit_length()
+            activity = (
+                abs(west - north_west) + abs(north - north_west) + abs(north - north_east)
+            ).bit_length()
             disagreement = abs(west - g_west - north + g_north).bit_length()
             contexts = (0, west, north, guiding, 0, activity, activity, disagreement)
             guesses = (
@@ -98,7 +102,9 @@ class Mixer:
                 sides = 4 * sides + (neighbour >= value) + (neighbour >= middle) + (neighbour >= end)
             offsets = [node] * 4 + [sides] + [128 * place + 64 + _scale(g + 1 - 2 * middle) for g in guesses]
             slots = [base + offset & mask for base, offset in zip(bases, offsets, strict=True)]
-            value += self._decide(slots, self._weights[plane.kind * MAX_BITS + place], known >= middle) << place
+            value += (
+                self._decide(slots, self._weights[plane.kind * MAX_BITS + place], known >= middle) << place
+            )
         return value
 
     def _decide(self, slots: list[int], weights: list[int], bit: int) -> int:
@@ -111,8 +117,12 @@ class Mixer:
         error, target = (bit << 12) - probability, 32767 if bit else -32768
         for i, counter in enumerate(counters):
             weight, count = weights[i] + (inputs[i] * error + 1024 >> 11), counter & 63
-            weights[i] = weight if -MAX_WEIGHT <= weight <= MAX_WEIGHT else min(max(weight, -MAX_WEIGHT), MAX_WEIGHT)
-            table[slots[i]] = counter + ((target - (counter >> 6)) * RATES[count] >> 15) * 64 + (count < MAX_COUNT)
+            weights[i] = (
+                weight if -MAX_WEIGHT <= weight <= MAX_WEIGHT else min(max(weight, -MAX_WEIGHT), MAX_WEIGHT)
+            )
+            table[slots[i]] = (
+                counter + ((target - (counter >> 6)) * RATES[count] >> 15) * 64 + (count < MAX_COUNT)
+            )
         return bit
 
     def _code_bit(self, probability: int, bit: int) -> int:
