@@ -58,6 +58,7 @@ class Slot:
     region: Window  # in pixels
     channels: range
     grid: tuple[int, int]  # rows and columns of labels
+    span: int  # the side in pixels of what one label stands for
     centre_shape: tuple[int, int, int]
     clusters: int
 
@@ -82,5 +83,6 @@ def slots(header: Header, settings: Settings) -> Iterator[Slot]:
                 shape = min(block, rows), min(block, columns), step
                 rows, columns = -(-rows // block), -(-columns // block)
                 clusters = settings.clusters if tier == RESIDUALS else settings.mean_clusters
+                span = settings.block if tier == RESIDUALS else settings.cell
                 for channels in planes:
-                    yield Slot(tier, region, channels, (rows, columns), shape, clusters)
+                    yield Slot(tier, region, channels, (rows, columns), span, shape, clusters)

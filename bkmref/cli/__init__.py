@@ -22,6 +22,7 @@ COMMANDS = {
     "encode": "compress pictures to .bkm",
     "decode": "turn .bkm files into PNG, JPEG, TIFF, PNM and others",
     "info": "show what a .bkm file holds",
+    "compare": "measure how alike two pictures are: PSNR, MS-SSIM and SSNR",
 }
 
 EXAMPLES = """

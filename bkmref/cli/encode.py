@@ -105,6 +105,10 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
         raise UsageError(f"{stray[0]} does not apply to the {profile} profile")
     if len(rivals := [flags[name] for name in ("quality", *TARGETS) if name in given]) > 1:
         raise UsageError(f"give {rivals[0]} or {rivals[1]}, not both")
+    if rivals and (chosen := [flags[name] for name in ("block", "clusters") if name in given]):
+        raise UsageError(
+            f"{rivals[0]} chooses the block size and clusters; give --profile classic, not {chosen[0]}"
+        )
     if "book" in given:
         given["book"] = Path(given["book"]).read_bytes()
     return given | ({"lossless": True} if profile == "lossless" else {"profile": profile})
