@@ -36,7 +36,7 @@ def learn(picture: Any, recipe: Recipe) -> Model:
 def learn_samples(samples: Samples, recipe: Recipe) -> Model:
     samples, split = with_channels(samples, recipe.channels), recipe.test_patches
     drawn = [
-        patches.draw(samples, recipe, scale, 0, split + recipe.training_patches) for scale in recipe.scales
+        patches.draw(samples, recipe, scale, split + recipe.training_patches) for scale in recipe.scales
     ]
     tests = np.stack([rows[:split] for rows in drawn])
     dictionaries = np.stack(
@@ -48,18 +48,19 @@ def learn_samples(samples: Samples, recipe: Recipe) -> Model:
 def snr(patch_sets: Sequence[Rows], dictionaries: Sequence[Rows], recipe: Recipe) -> Floats:
     """Clause 7.6. A row for each model's patches and a column for each model's dictionaries, in octaves."""
     total = np.zeros((len(patch_sets), len(dictionaries)))
-    count = patch_sets[0].shape[1]
-    settings = recipe.pooled, recipe.noise
     for scale in range(len(recipe.scales)):
-        rows = np.stack([scales[scale] for scales in patch_sets])
-        atoms = np.stack([scales[scale] for scales in dictionaries])
-        signal = kernel.sum_energies(rows, *settings)[:, None]
-        error = kernel.sum_errors(rows, atoms, recipe.sparsity, *settings)
-        if recipe.pooled:
-            total += _log2((signal + count * recipe.noise) / (error + count * recipe.noise))
-        else:
-            total += (signal - error) / (32768 * count)
+        rows = np.array([scales[scale] for scales in patch_sets])
+        total += snr_at_scale(rows, np.array([scales[scale] for scales in dictionaries]), recipe)
     return np.maximum(total, 0)
+
+
+def snr_at_scale(patch_sets: Rows, dictionaries: Rows, recipe: Recipe) -> Floats:
+    count = patch_sets.shape[1]
+    signal = kernel.sum_energies(patch_sets, recipe.pooled, recipe.noise)[:, None]
+    error = kernel.sum_errors(patch_sets, dictionaries, recipe.sparsity, recipe.pooled, recipe.noise)
+    if recipe.pooled:
+        return _log2((signal + count * recipe.noise) / (error + count * recipe.noise))
+    return (signal - error) / (32768 * count)
 
 
 def scores(rows: Sequence[Model], columns: Sequence[Model], recipe: Recipe) -> Floats:

@@ -1,32 +1,23 @@
 """Draws a picture's training and test patches (clause 7.3)."""
 
 from functools import lru_cache
+from math import prod
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from bkmref.kernels import ssnr as kernel
 from bkmref.similarity.prepare import Samples
 from bkmref.similarity.recipe import Recipe
 
 Rows = NDArray[np.int16]
 
 
-def draw(samples: Samples, recipe: Recipe, scale: int, start: int, stop: int) -> Rows:
-    """Patches `start` to `stop` of the picture's list at one scale, which has its test patches first."""
-    reach = (recipe.patch - 1) * scale + 1
-    windows = sliding_window_view(
-        _blur(samples, recipe.patch, scale), (recipe.frames, reach, reach), (0, 1, 2)
-    )
-    windows = np.moveaxis(windows[..., ::scale, ::scale], 3, -1)
-    grid = windows.shape[:3]
-    places = _places(grid[0] * grid[1] * grid[2], recipe.test_patches + recipe.training_patches, recipe.seed)
-    rows = windows[np.unravel_index(places[start:stop], grid)].reshape(stop - start, -1)
-    patches = rows * np.int16(recipe.level)
-    if recipe.name == "fast":
-        mean = (rows.sum(axis=1, dtype=np.int32) * recipe.level + recipe.length // 2) // recipe.length
-        patches += (32 * recipe.level - mean).astype(np.int16)[:, None]
-    return patches
+def draw(samples: Samples, recipe: Recipe, scale: int, count: int) -> Rows:
+    """The first `count` patches of the picture's list at one scale. Its test patches come first."""
+    samples = _blur(samples, recipe.patch, scale)
+    starts, offsets = _layout(samples.shape, recipe, scale)
+    return kernel.cut_patches(samples.ravel(), starts[:count], offsets, recipe.level, recipe.centred)
 
 
 def _blur(samples: Samples, patch: int, scale: int) -> Samples:
@@ -41,6 +32,18 @@ def _blur(samples: Samples, patch: int, scale: int) -> Samples:
 
 
 @lru_cache(32)
+def _layout(shape: tuple[int, ...], recipe: Recipe, scale: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Among the flattened samples: where each patch starts, and how far on each of its samples lies."""
+    frames, height, width, channels = shape
+    reach = (recipe.patch - 1) * scale
+    grid = frames - recipe.frames + 1, height - reach, width - reach
+    places = _places(prod(grid), recipe.test_patches + recipe.training_patches, recipe.seed)
+    steps = np.arange(0, reach + 1, scale)
+    within = np.ix_(np.arange(recipe.frames), steps, steps, np.arange(channels))
+    starts = np.ravel_multi_index(np.unravel_index(places, grid), shape[:3]) * channels
+    return starts, np.ravel_multi_index(within, shape).ravel()
+
+
 def _places(positions: int, count: int, seed: int) -> NDArray[np.int64]:
     """One position from each of `count` equal stretches, shuffled. None repeats if there are enough."""
     edges = np.arange(count + 1) * positions // count

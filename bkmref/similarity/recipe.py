@@ -79,10 +79,14 @@ class Recipe:
         return self.name == "paper"
 
     @property
+    def centred(self) -> bool:
+        return self.name == "fast"
+
+    @property
     def level(self) -> int:
         """What one step of brightness is worth in a patch. It keeps a patch's norm under 2^17."""
         step = min(32, 256 // (isqrt(self.length - 1) + 1))
-        return step if self.name == "paper" else 2 * step
+        return 2 * step if self.centred else step
 
     @property
     def noise(self) -> int:

@@ -115,10 +115,13 @@ static void load_dictionary(Coder *coder, const int16_t *dictionary) {
     for (int atom = 0; atom < coder->atoms; atom++) {
         const int16_t *samples = dictionary + (size_t)atom * length;
         int16_t *slots = (int16_t *)(coder->pairs + atom / LANES);
-        for (int i = 0; i < length; i += 2, slots += 2 * LANES * vectors) {
-            int16_t first = samples[i], second = samples[i + 1];
-            slots[pair_slot(atom % LANES, 0)] = first;
-            slots[pair_slot(atom % LANES, 1)] = second;
+        UNROLLED for (int i = 0; i < length; i += 2, slots += 2 * LANES * vectors) {
+            if (pair_slot(0, 1) == 1) {  // one move, where a pair's slots are neighbours
+                memcpy(slots + pair_slot(atom % LANES, 0), samples + i, 2 * sizeof *slots);
+            } else {
+                slots[pair_slot(atom % LANES, 0)] = samples[i];
+                slots[pair_slot(atom % LANES, 1)] = samples[i + 1];
+            }
         }
         coder->squares[atom] = energy(samples, length);
     }

@@ -50,6 +50,15 @@ def test_every_kernel_matches_numpy(kind, count, length, atoms, sparsity):
     assert (errors >= 0).all()
 
 
+@pytest.mark.parametrize(("length", "level"), [(64, 64), (64, 32), (75, 56), (1024, 16)])
+@pytest.mark.parametrize("centred", [False, True])
+def test_cut_patches_matches_numpy(length, level, centred):
+    rng = np.random.default_rng(length)
+    samples = np.concatenate([rng.integers(256, size=3000), np.full(3000, 255)]).astype(np.uint8)
+    starts, offsets = rng.integers(4000, size=50), rng.integers(2000, size=length)
+    same_on_every_variant(lambda: kernel.cut_patches(samples, starts, offsets, level, centred))
+
+
 def test_wild_weights_saturate_alike():
     patches = patches_of("saturated", 60, 16)
     dictionary = normalise(np.eye(16) + 0.01)

@@ -11,6 +11,17 @@ MAX_LENGTH = 1024
 MAX_SPARSITY = 32
 
 
+def cut_patches(
+    samples: NDArray[np.uint8], starts: NDArray[np.int64], offsets: NDArray[np.int64], level: int, centred: bool
+) -> Rows:
+    reach = int(starts.view(np.uint64).max()) + int(offsets.view(np.uint64).max())
+    if reach >= samples.size or len(offsets) > MAX_LENGTH:
+        raise ValueError("a patch is too long, or lies outside the picture")
+    patches = np.empty((len(starts), len(offsets)), np.int16)
+    _call("cut_patches", samples, starts, len(starts), offsets, len(offsets), level, centred, patches)
+    return patches
+
+
 def pursue(
     patches: Rows, dictionary: Rows, sparsity: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32], NDArray[np.float32]]:

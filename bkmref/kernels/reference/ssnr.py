@@ -14,6 +14,17 @@ MAX_GAIN = 131000
 MIN_PIVOT = 4096
 
 
+def cut_patches(
+    samples: NDArray[np.uint8], starts: NDArray[np.int64], offsets: NDArray[np.int64], level: int, centred: bool
+) -> Rows:
+    """Clause 7.3. A patch for each start, of the samples that lie `offsets` after it."""
+    patches = samples[starts[:, None] + offsets] * np.int16(level)
+    if centred:
+        means = (patches.sum(axis=1, keepdims=True) + len(offsets) // 2) // len(offsets)
+        patches += (32 * level - means).astype(np.int16)
+    return patches
+
+
 def pursue(
     patches: Rows, dictionary: Rows, sparsity: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32], NDArray[np.float32]]:

@@ -7,7 +7,7 @@ typedef int32_t Ints __attribute__((vector_size(32), may_alias));
 INLINE int pair_slot(int lane, int half) { return 2 * lane + half; }
 
 INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
-    sums += (Ints)_mm256_madd_epi16((__m256i)pairs, _mm256_set1_epi32(pair));
+    sums = (Ints)_mm256_add_epi32((__m256i)sums, _mm256_madd_epi16((__m256i)pairs, _mm256_set1_epi32(pair)));
     __asm__("" : "+x"(sums));  // keeps gcc from regrouping the sums, which spills them
     return sums;
 }

@@ -12,11 +12,9 @@ INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
     int16_t slots[2 * LANES], samples[2];
     memcpy(slots, &pairs, sizeof slots);
     memcpy(samples, &pair, sizeof samples);
-    int32_t products[2 * LANES];
-    for (int slot = 0; slot < 2 * LANES; slot++) products[slot] = slots[slot] * samples[slot / LANES];
-    Ints halves[2];
-    memcpy(halves, products, sizeof halves);
-    return sums + halves[0] + halves[1];
+    for (int slot = 0; slot < 2 * LANES; slot++)
+        sums[slot % LANES] = (int32_t)((uint32_t)sums[slot % LANES] + slots[slot] * samples[slot / LANES]);
+    return sums;
 }
 
 INLINE Ints larger(Ints a, Ints b) { return (a & (a > b)) | (b & ~(a > b)); }

@@ -1,0 +1,52 @@
+"""What a collection keeps of each picture: enough to score it exactly, and a sketch to shortlist it by."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bkmref import images
+from bkmref.similarity.model import Floats, Model, learn_samples, snr_at_scale
+from bkmref.similarity.patches import Rows
+from bkmref.similarity.prepare import Samples, mean_colour, prepare, with_channels
+from bkmref.similarity.recipe import Recipe
+
+SKETCH_SHARE = 16  # a sketch has one of this many test patches
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """One scale of a model, with few of its test patches."""
+
+    patches: Rows
+    dictionary: Rows
+    own_snr: float
+
+
+@dataclass(frozen=True)
+class Entry:
+    samples: Samples
+    colour: Floats
+    model: Model
+    sketches: list[Sketch]
+
+
+def learn_entry(picture: Any, recipe: Recipe) -> Entry:
+    """From pixels, or from the bytes of a picture file."""
+    prepared = prepare(images.read(picture).pixels if isinstance(picture, bytes) else picture, recipe)
+    samples = with_channels(prepared, recipe.channels)
+    model = learn_samples(samples, recipe)
+    sketches = [_sketch(*scale, recipe) for scale in zip(model.patches, model.dictionaries, strict=True)]
+    return Entry(samples, mean_colour(prepared), model, sketches)
+
+
+def sketch_size(recipe: Recipe) -> int:
+    return -(-recipe.test_patches // SKETCH_SHARE)
+
+
+def _sketch(patches: Rows, dictionary: Rows, recipe: Recipe) -> Sketch:
+    """Patches evenly spaced by energy stand for the rest better than as many drawn at random."""
+    size = sketch_size(recipe)
+    by_energy = np.einsum("ij,ij->i", patches, patches, dtype=np.int64).argsort(kind="stable")
+    few = patches[by_energy[(2 * np.arange(size) + 1) * len(patches) // (2 * size)]]
+    return Sketch(few, dictionary, snr_at_scale(few[None], dictionary[None], recipe).item())
