@@ -23,6 +23,11 @@ COMMANDS = {
     "decode": "turn .bkm files into PNG, JPEG, TIFF, PNM and others",
     "info": "show what a .bkm file holds",
     "compare": "measure how alike two pictures are: PSNR, MS-SSIM and SSNR",
+    "index": "learn a folder's pictures, for search, cluster and classify",
+    "search": "find the pictures that look most like one",
+    "cluster": "sort pictures into groups of look-alikes",
+    "classify": "give pictures the class of their nearest examples",
+    "experiments": "rerun the SSNR paper's four experiments",
 }
 
 EXAMPLES = """

@@ -1,4 +1,7 @@
-"""SSNR, the similarity measure of Guha, Ward and Aboulnasr, and its uses (docs/similarity.md)."""
+"""SSNR, the similarity measure of Guha, Ward and Aboulnasr, and its uses (docs/similarity.md).
+
+What works on folders is in `bkmref.similarity.collection`.
+"""
 
 from bkmref.similarity.matrix import ssnr as ssnr
 from bkmref.similarity.matrix import ssnr_matrix as ssnr_matrix

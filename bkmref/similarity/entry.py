@@ -1,6 +1,8 @@
 """What a collection keeps of each picture: enough to score it exactly, and a sketch to shortlist it by."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,8 +33,18 @@ class Entry:
     sketches: list[Sketch]
 
 
+def content(picture: Any) -> Any:
+    """What a worker on another machine needs: for a path, its file's bytes or the error of reading them."""
+    try:
+        return Path(picture).read_bytes() if isinstance(picture, str | os.PathLike) else picture
+    except OSError as error:
+        return error
+
+
 def learn_entry(picture: Any, recipe: Recipe) -> Entry:
-    """From pixels, or from the bytes of a picture file."""
+    """From pixels, or from a file's `content`."""
+    if isinstance(picture, OSError):
+        raise picture
     prepared = prepare(images.read(picture).pixels if isinstance(picture, bytes) else picture, recipe)
     samples = with_channels(prepared, recipe.channels)
     model = learn_samples(samples, recipe)

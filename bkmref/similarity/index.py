@@ -16,7 +16,7 @@ from bkmref.errors import ArgumentError, Error
 from bkmref.output import AnyPath
 from bkmref.parallel import thread_count
 from bkmref.similarity import search
-from bkmref.similarity.entry import Entry, learn_entry
+from bkmref.similarity.entry import Entry, content, learn_entry
 from bkmref.similarity.model import Model
 from bkmref.similarity.recipe import Recipe, resolve
 from bkmref.similarity.store import Source, Store
@@ -64,10 +64,14 @@ class Index:
         # Paths are kept relative to the index, so that it and the pictures can move together.
         self._home = Path.cwd() if path is None else Path(path).resolve().parent
         self.recipe = self._store.recipe
-        asked = settings | (vars(recipe) if isinstance(recipe, Recipe) else {"name": recipe} if recipe else {})
+        asked = settings | (
+            vars(recipe) if isinstance(recipe, Recipe) else {"name": recipe} if recipe else {}
+        )
         if any(getattr(self.recipe, setting, None) != value for setting, value in asked.items()):
             self.close()
-            raise ArgumentError(f"{path} was made with the recipe {self.recipe}; other settings need a new index")
+            raise ArgumentError(
+                f"{path} was made with the recipe {self.recipe}; other settings need a new index"
+            )
 
     def close(self) -> None:
         self._store.close()
@@ -100,7 +104,9 @@ class Index:
         with store.transaction():
             known = store.sources()
         gone = [key for key in known.keys() - files.keys() if self._is_gone(key, Path(folder).resolve())]
-        stale = {key: path for key, path in files.items() if key not in known or known[key].stamp != _stamp(path)}
+        stale = {
+            key: path for key, path in files.items() if key not in known or known[key].stamp != _stamp(path)
+        }
         update.unchanged, update.removed = len(files) - len(stale), len(gone)
         if not (gone or stale):
             return update
@@ -144,9 +150,7 @@ class Index:
         `exhaustive` scores every picture, not a shortlist. `rerank` orders them by shared neighbours.
         """
         check_integer("count", count, 1, MAX_MATCHES)
-        if isinstance(picture, str | os.PathLike):
-            picture = Path(picture).read_bytes()
-        query = picture if isinstance(picture, Entry) else learn_entry(picture, self.recipe)
+        query = picture if isinstance(picture, Entry) else learn_entry(content(picture), self.recipe)
         with self._store.transaction():
             hits = search.nearest(self._store, query, count, exhaustive, rerank, thread_count(threads))
         return [Match(self._path(hit.picture.path), min(hit.score, 1.0)) for hit in hits]
@@ -189,23 +193,14 @@ def _stamp(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-Content = bytes | OSError | None
-"""A file's bytes, or why there are none, or None if they are what the index has learnt already."""
-
-
-def _read_files(files: dict[bytes, Path], known: dict[bytes, Source]) -> Iterator[tuple[Source, Content]]:
+def _read_files(files: dict[bytes, Path], known: dict[bytes, Source]) -> Iterator[tuple[Source, Any]]:
+    """Each file's content, or None for it if the index has learnt those very bytes."""
     for key, path in files.items():
         stamp = _stamp(path)  # before reading, so that a change meanwhile shows next time
-        try:
-            data = path.read_bytes()
-        except OSError as error:
-            yield Source(key, stamp, b""), error
-        else:
-            source = Source(key, stamp, hashlib.sha256(data).digest())
-            yield source, None if key in known and known[key].file_sha256 == source.file_sha256 else data
+        data = content(path)
+        digest = hashlib.sha256(data).digest() if isinstance(data, bytes) else b""
+        yield Source(key, stamp, digest), None if key in known and known[key].file_sha256 == digest else data
 
 
-def _learn_file(item: tuple[Source, Content], recipe: Recipe) -> Entry | None:
-    if isinstance(content := item[1], OSError):
-        raise content
-    return None if content is None else learn_entry(content, recipe)
+def _learn_file(item: tuple[Source, Any], recipe: Recipe) -> Entry | None:
+    return None if item[1] is None else learn_entry(item[1], recipe)

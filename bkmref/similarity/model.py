@@ -35,9 +35,7 @@ def learn(picture: Any, recipe: Recipe) -> Model:
 
 def learn_samples(samples: Samples, recipe: Recipe) -> Model:
     samples, split = with_channels(samples, recipe.channels), recipe.test_patches
-    drawn = [
-        patches.draw(samples, recipe, scale, split + recipe.training_patches) for scale in recipe.scales
-    ]
+    drawn = [patches.draw(samples, recipe, scale, split + recipe.training_patches) for scale in recipe.scales]
     tests = np.stack([rows[:split] for rows in drawn])
     dictionaries = np.stack(
         [learn_dictionary(rows[split:], recipe.atoms, recipe.sparsity, recipe.iterations) for rows in drawn]

@@ -32,7 +32,9 @@ def _blur(samples: Samples, patch: int, scale: int) -> Samples:
 
 
 @lru_cache(32)
-def _layout(shape: tuple[int, ...], recipe: Recipe, scale: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _layout(
+    shape: tuple[int, ...], recipe: Recipe, scale: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Among the flattened samples: where each patch starts, and how far on each of its samples lies."""
     frames, height, width, channels = shape
     reach = (recipe.patch - 1) * scale

@@ -25,7 +25,9 @@ class Hit(NamedTuple):
     picture: Stored
 
 
-def nearest(store: Store, query: Entry, count: int, exhaustive: bool, rerank: bool, threads: int) -> list[Hit]:
+def nearest(
+    store: Store, query: Entry, count: int, exhaustive: bool, rerank: bool, threads: int
+) -> list[Hit]:
     """Copies of the query come first, because others can score over 1. Mean colour breaks ties."""
     wanted = max(2 * count, RERANKED) if rerank else count
     size = max(SHORTLIST, 4 * count)
@@ -41,8 +43,10 @@ def nearest(store: Store, query: Entry, count: int, exhaustive: bool, rerank: bo
     for batch in _score(store, query, iter(ids), threads):
         hits = sorted(hits + batch, key=lambda hit: order(*hit))[:wanted]
     if rerank:
-        matrix = score_matrix([query.model, *(hit.picture.model for hit in hits)], store.recipe, threads=threads)
-        shared = tasks.rerank(matrix)[0, 1:]
+        matrix = score_matrix(
+            [query.model, *(hit.picture.model for hit in hits)], store.recipe, threads=threads
+        )
+        shared = tasks.rerank(matrix)[0, 1:].tolist()
         hits = [hits[i] for i in sorted(range(len(hits)), key=lambda i: order(shared[i], hits[i].picture))]
     return hits[:count]
 
@@ -53,7 +57,9 @@ def _score(store: Store, query: Entry, ids: Iterator[int], threads: int) -> Iter
         return list(map(Hit, row.tolist(), pictures))
 
     while pictures := [store.load(number) for number in islice(ids, SCORED_TOGETHER * threads)]:
-        yield from map_threads(score, [pictures[i::threads] for i in range(min(threads, len(pictures)))], threads)
+        yield from map_threads(
+            score, [pictures[i::threads] for i in range(min(threads, len(pictures)))], threads
+        )
 
 
 def _shortlist(store: Store, query: Entry, size: int) -> list[int]:

@@ -74,7 +74,7 @@ class Store:
             address = f"{path.resolve().as_uri()}?mode={'rwc' if recipe else 'rw'}" if path else ""
             self._database = sqlite3.connect(address, uri=True, isolation_level=None)
         try:
-            self.recipe = self._open(recipe)
+            self.recipe = self._open(path, recipe)
         except BaseException:
             self.close()
             raise
@@ -82,11 +82,12 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
-    def _open(self, recipe: Recipe | None) -> Recipe:
+    def _open(self, path: Path | None, recipe: Recipe | None) -> Recipe:
         with self._errors():
             self._database.execute("PRAGMA page_size = 65536")  # takes effect only in a new file
         with self.transaction():
-            if recipe and not self._value("PRAGMA page_count"):
+            # SQLite takes a file of one byte for an empty one.
+            if recipe and not self._value("PRAGMA page_count") and not (path and path.stat().st_size):
                 self._database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 self._database.execute(f"PRAGMA user_version = {VERSION}")
                 for statement in SCHEMA:
@@ -141,7 +142,13 @@ class Store:
         number = execute("INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", fields).lastrowid
         execute("INSERT INTO samples VALUES (?, ?)", [number, entry.samples.tobytes()])
         for scale, sketch in enumerate(entry.sketches):
-            row = scale * SCALE_STRIDE, number, sketch.own_snr, _blob(sketch.patches), _blob(sketch.dictionary)
+            row = (
+                scale * SCALE_STRIDE,
+                number,
+                sketch.own_snr,
+                _blob(sketch.patches),
+                _blob(sketch.dictionary),
+            )
             execute("INSERT INTO sketches VALUES (? + ?, ?, ?, ?)", row)
 
     def restamp(self, source: Source) -> None:
@@ -164,7 +171,8 @@ class Store:
                 [number],
             ).fetchone()
             rows = execute(
-                "SELECT dictionary FROM sketches WHERE id IN (?, ?) ORDER BY id", [number, number + SCALE_STRIDE]
+                "SELECT dictionary FROM sketches WHERE id IN (?, ?) ORDER BY id",
+                [number, number + SCALE_STRIDE],
             )
             atoms = b"".join(dictionary for (dictionary,) in rows)
             if zlib.crc32(atoms, zlib.crc32(blob)) != crc32:

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bkmref.arguments import check_integer
+from bkmref.clustering import kmeans
 from bkmref.similarity.model import Floats
+from bkmref.similarity.patches import random_numbers
 
 Indices = NDArray[np.intp]
 Label = TypeVar("Label", bound=Hashable)
@@ -17,9 +19,9 @@ SHARED_NEIGHBOURS = 10
 KMEANS_STARTS = 10
 
 
-def ranking(scores: Floats, ties: Floats | None = None) -> Indices:
-    """Each row's columns, best first. Among equal scores the least of `ties` wins, then the first column."""
-    return np.lexsort((-scores,) if ties is None else (ties, -scores))
+def ranking(scores: Floats) -> Indices:
+    """Each row's columns, best first. The first column wins a tie."""
+    return (-scores).argsort(kind="stable")
 
 
 def vote(neighbours: Sequence[Label]) -> Label:
@@ -50,12 +52,23 @@ def spectral_embedding(matrix: Floats, clusters: int) -> Floats:
     return points / np.linalg.norm(points, axis=1, keepdims=True).clip(min=1e-12)
 
 
+def spectral_clusters(embedding: Floats, seed: int = 0) -> Indices:
+    """The best of several k-means runs. Clusters are numbered in the order of their first pictures."""
+    points = np.rint(embedding * 1024).astype(np.int16)
+    seeds = random_numbers(check_integer("seed", seed, 0, 2**64 - 1), KMEANS_STARTS).tolist()
+    runs = (kmeans(points, points.shape[1], seed=start, threads=1) for start in seeds)
+    labels = min(runs, key=lambda run: run.objective).labels
+    _, first, numbers = np.unique(labels, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[numbers]
+
+
 def matched_accuracy(clusters: Sequence[int] | Indices, labels: Sequence[Hashable] | Indices) -> float:
     """The share of pictures that are right when each cluster is paired with at most one label, at best."""
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
     side = max(len(numbers), int(max(clusters)) + 1)
     counts = np.zeros((side, side), np.int64)
-    np.add.at(counts, (clusters, [numbers[label] for label in labels]), 1)
+    for cluster, label in zip(clusters, labels, strict=True):
+        counts[cluster, numbers[label]] += 1
     return float(counts[best_matching(counts), np.arange(side)].sum() / len(labels))
 
 

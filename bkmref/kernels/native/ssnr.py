@@ -12,7 +12,11 @@ MAX_SPARSITY = 32
 
 
 def cut_patches(
-    samples: NDArray[np.uint8], starts: NDArray[np.int64], offsets: NDArray[np.int64], level: int, centred: bool
+    samples: NDArray[np.uint8],
+    starts: NDArray[np.int64],
+    offsets: NDArray[np.int64],
+    level: int,
+    centred: bool,
 ) -> Rows:
     reach = int(starts.view(np.uint64).max()) + int(offsets.view(np.uint64).max())
     if reach >= samples.size or len(offsets) > MAX_LENGTH:

@@ -15,7 +15,11 @@ MIN_PIVOT = 4096
 
 
 def cut_patches(
-    samples: NDArray[np.uint8], starts: NDArray[np.int64], offsets: NDArray[np.int64], level: int, centred: bool
+    samples: NDArray[np.uint8],
+    starts: NDArray[np.int64],
+    offsets: NDArray[np.int64],
+    level: int,
+    centred: bool,
 ) -> Rows:
     """Clause 7.3. A patch for each start, of the samples that lie `offsets` after it."""
     patches = samples[starts[:, None] + offsets] * np.int16(level)
