@@ -55,11 +55,21 @@ def spectral_embedding(matrix: Floats, clusters: int) -> Floats:
 def spectral_clusters(embedding: Floats, seed: int = 0) -> Indices:
     """The best of several k-means runs. Clusters are numbered in the order of their first pictures."""
     points = np.rint(embedding * 1024).astype(np.int16)
-    seeds = random_numbers(check_integer("seed", seed, 0, 2**64 - 1), KMEANS_STARTS).tolist()
-    runs = (kmeans(points, points.shape[1], seed=start, threads=1) for start in seeds)
+    firsts = random_numbers(check_integer("seed", seed, 0, 2**64 - 1), KMEANS_STARTS) % len(points)
+    starts = (_far_apart(points, first) for first in firsts.tolist())
+    runs = (kmeans(points, len(start), start=start, threads=1) for start in starts)
     labels = min(runs, key=lambda run: run.objective).labels
     _, first, numbers = np.unique(labels, return_index=True, return_inverse=True)
     return first.argsort().argsort()[numbers]
+
+
+def _far_apart(points: NDArray[np.int16], first: int) -> NDArray[np.int16]:
+    """Ng, Jordan and Weiss's start: each centre is the point nearest to a right angle with all before it."""
+    exact, chosen, overlaps = points.astype(np.float64), [first], np.zeros(len(points))
+    while len(chosen) < points.shape[1]:
+        overlaps = np.maximum(overlaps, np.abs(exact @ exact[chosen[-1]]))
+        chosen.append(int(overlaps.argmin()))
+    return points[chosen]
 
 
 def matched_accuracy(clusters: Sequence[int] | Indices, labels: Sequence[Hashable] | Indices) -> float:
