@@ -2,6 +2,7 @@
 
 import numpy as np
 
+MIN_TILE_SIDE = 32
 MAX_TILE_PIXELS = 2**20
 MAX_STATES = 64
 MODES = ("flat", "stored", "linear", "drawn")

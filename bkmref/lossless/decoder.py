@@ -36,8 +36,9 @@ def decode(file: File, window: Window, threads: int) -> Pixels:
 
     tiles = zip(layout.tiles(header.width, header.height), readers, strict=True)
     jobs = [(area, reader) for area, reader in tiles if pixels[_overlap(area, window)].size]
-    # A thread takes longer to start than a few flat tiles take to fill.
-    map_threads(place, jobs, threads if any(reader.remaining > 7 for _, reader in jobs) else 1)
+    # A thread takes longer to start than a small mask takes to decode.
+    worth_threads = pixels.size > 2**21 or sum(reader.remaining for _, reader in jobs) > 2**14
+    map_threads(place, jobs, threads if worth_threads else 1)
     return pixels
 
 

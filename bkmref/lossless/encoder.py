@@ -1,5 +1,7 @@
 """Clause 6.8: the encoder's choices of layout, levels, modes and tables."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,12 +36,8 @@ def encode_tile(tile: Pixels) -> bytes:
     """The shortest of the modes that might suit."""
     if tile[0].tobytes() == tile[0, 0].tobytes() * tile.shape[1] and (tile == tile[0]).all():
         return syntax.write_plain_tile(FLAT, tile[0, 0])
-    survey, candidates = Survey(tile), []
-    if survey.may_be_drawn():
-        candidates.append(drawn_tile(tile))
-    if survey.may_be_photographed():
-        candidates.append(linear_tile(tile, survey.fit_weights()))
-    data = min(candidates, key=len)
+    # In a strip the waves are too short to be fast.
+    data = drawn_tile(tile) if _longest_wave(*tile.shape[:2]) < 3 else min(_candidates(tile), key=len)
     return data if len(data) <= tile.nbytes else syntax.write_plain_tile(STORED, tile)
 
 
@@ -55,6 +53,18 @@ def drawn_tile(tile: Pixels) -> bytes:
     symbols, counts = kernel.analyse_drawn(tile)
     tables = _choose_tables(counts, drawn=True)
     return syntax.write_drawn_tile(tables, kernel.write_drawn(symbols, *tables.for_kernels()))
+
+
+def _candidates(tile: Pixels) -> Iterator[bytes]:
+    survey = Survey(tile)
+    if survey.may_be_drawn():
+        yield drawn_tile(tile)
+    if survey.may_be_photographed():
+        yield linear_tile(tile, survey.fit_weights())
+
+
+def _longest_wave(rows: int, columns: int) -> int:
+    return min(rows, (columns + 1) // 2)
 
 
 def _is_grey(pixels: Pixels) -> bool:
@@ -102,7 +112,7 @@ def _state_count(rows: int, columns: int, counts: NDArray[np.uint32]) -> int:
     """More states decode faster, up to the length of a wave, and each costs about three bytes."""
     samples, misses = int(counts.sum()), int(counts[..., 1:].sum())
     affordable = max(misses // 512, min(samples // 2048, 16), 1)
-    return min(1 << affordable.bit_length() - 1, MAX_STATES, rows, (columns + 1) // 2)
+    return min(1 << affordable.bit_length() - 1, MAX_STATES, _longest_wave(rows, columns))
 
 
 def _choose_tables(counts: NDArray[np.uint32], drawn: bool = False) -> Tables:

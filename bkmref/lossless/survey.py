@@ -62,9 +62,4 @@ def _places(rows: int, columns: int) -> NDArray[np.int64]:
         step += 1
     y, x = np.divmod(np.arange(0, rows * columns, step), columns)
     up, left = np.array([*NEIGHBOURS, (0, 0)]).T[..., None]
-    if rows == 1:  # clause 6.6 puts earlier pixels of the row in the place of those above it
-        left = left + 2 * up
-    places = np.maximum(y - up, 0) * columns + np.clip(x - left, 0, columns - 1)
-    if columns == 1:  # it makes W, NW and NE 0, and WW the same as N, so they must get no weight
-        places[1:5] = places[0]
-    return places
+    return np.maximum(y - up, 0) * columns + np.clip(x - left, 0, columns - 1)

@@ -18,6 +18,7 @@ from bkmref.lossless.constants import (
     LINEAR,
     MAX_STATES,
     MAX_TILE_PIXELS,
+    MIN_TILE_SIDE,
     MODES,
     PRECISION,
     SHARES,
@@ -68,8 +69,10 @@ def read_part(reader: Reader, header: Header) -> tuple[Layout, list[Reader]]:
     """Clause 6.1: the layout, and a reader for each tile."""
     if (planes := reader.unsigned("planes")) not in (1, header.colours):
         raise reader.invalid(f"planes is {planes}, but colours is {header.colours}", "6.1")
-    width = reader.within("tile_width", reader.varint("tile_width"), 1, header.width, "6.1")
-    height = reader.within("tile_height", reader.varint("tile_height"), 1, header.height, "6.1")
+    width, height = (
+        reader.within(name, reader.varint(name), min(side, MIN_TILE_SIDE), side, "6.1")
+        for name, side in (("tile_width", header.width), ("tile_height", header.height))
+    )
     reader.within("tile_width * tile_height", width * height, 1, MAX_TILE_PIXELS, "6.1")
     layout = Layout(planes, width, height, _read_level_runs(reader, header.depth))
     sizes = [

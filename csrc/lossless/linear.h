@@ -6,7 +6,7 @@
 #include "vector.h"
 
 enum { MAX_STATES = 64 };
-enum { MAX_WAVE = 768 };  // a tile of 2^20 pixels has waves of at most 724; the rest is for whole vectors
+enum { MAX_WAVE = 768 };  // a tile of 2^20 pixels has waves of at most 724, and loops overrun by two vectors
 enum { MARGIN = 16, KEPT_WAVES = 5 };
 
 typedef struct {
@@ -28,6 +28,8 @@ typedef struct {
   const Run *near[NEIGHBOURS];   // the planes of the wave that holds each neighbour
   int offset[NEIGHBOURS];        // and where in them the first pixel's neighbour is
 } Model;
+
+INLINE Ints token_bits(Ints token) { return ((token >> 2) - 2) & (token > 15); }
 
 INLINE int wave_count(int rows, int columns) { return columns + 2 * rows - 2; }
 

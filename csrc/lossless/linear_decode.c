@@ -16,9 +16,8 @@ typedef struct {
 } Stream;
 
 static void fill_slots(int32_t *slots, const uint16_t *frequencies, int tables) {
-  static const int32_t ramp[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   for (int i = 0; i < tables * TOKENS; slots += frequencies[i++]) {
-    Ints entry = load(ramp) + (i % TOKENS << 25 | frequencies[i] << 12);
+    Ints entry = lane_numbers() + (i % TOKENS << 25 | frequencies[i] << 12);
     for (int slot = 0; slot < frequencies[i]; slot += LANES) store(slots + slot, entry + slot);
   }
 }
@@ -49,7 +48,7 @@ INLINE void read_run(Stream *stream, int plane, int32_t *context, int32_t *numbe
   if (any(seen >> 29)) {
     for (int i = 0, lane = 0; i < count;) {
       int step = min_int(LANES, states - lane);
-      Ints token = load(stream->tokens + i), bits = ((token >> 2) - 2) & (token > 15);
+      Ints token = load(stream->tokens + i), bits = token_bits(token);
       Uints x = (Uints)load(stream->state + lane), rest = x >> (Uints)bits;
       Ints base = choose(token > 15, 4 + (token & 3), token);
       store(numbers + i, (Ints)((((Uints)base - rest) << (Uints)bits) + x));

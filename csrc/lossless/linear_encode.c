@@ -22,23 +22,18 @@ INLINE void get_wave(Model *model, uint8_t *tile, int64_t stride, int wave, cons
 INLINE void analyse_run(Model *model, int plane, uint32_t *symbols, uint32_t *counts) {
   Run *run = model->here + plane;
   const int count = model->wave.count, half = 1 << (model->depth - 1);
-  int32_t made[MAX_WAVE], bins[MAX_WAVE];
+  int32_t bins[MAX_WAVE];
   for (int i = 0; i < count; i += LANES) {
     Ints negate = load(model->negate + i), context = load(model->context + i);
     Ints residual = ((load(run->samples + MARGIN + i) - load(model->prediction + i)) ^ negate) - negate;
     residual = ((residual + half) & (2 * half - 1)) - half;
     Ints numbers = (residual + residual) ^ residual >> 31;
     store(run->numbers + MARGIN + i, numbers);
-    store(made + i, (CONTEXTS * plane + context) << 16 | numbers);
+    store_first((int32_t *)symbols + i, (CONTEXTS * plane + context) << 16 | numbers, count - i);
     store(bins + i, context * TOKENS + tokens_of(numbers));
   }
-  memcpy(symbols, made, sizeof(uint32_t) * (size_t)count);
-  for (int i = 0; i < count; i += LANES) {
-    int length = min_int(LANES, count - i);
-    if (!any(load(bins + i))) counts[0] += (uint32_t)length;  // in flat areas each count would wait for the last
-    else
-      for (int k = 0; k < length; k++) counts[bins[i + k]]++;
-  }
+#pragma GCC unroll 4
+  for (int i = 0; i < count; i++) counts[bins[i]]++;
 }
 
 int KERNEL(lossless_analyse_linear)(uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth,
@@ -58,24 +53,49 @@ int KERNEL(lossless_analyse_linear)(uint8_t *tile, int64_t stride, int rows, int
   return rows * columns * planes;
 }
 
-// The reverse of read_run(). `ranges` has frequency << 16 | start for each context and token.
-INLINE void write_run(uint16_t **words, uint32_t *state, int states, const int32_t *ranges, const uint32_t *symbols,
+// Clause 3.2 in reverse. Each `range` is frequency << 16 | start.
+INLINE Uints write_tokens(Uints x, Ints range, uint16_t **words) {
+  Ints frequency = range >> 16, full = (Ints)(x >> (32 - PRECISION)) >= frequency;
+  spill(x, full, words);
+  x = (Uints)choose(full, (Ints)(x >> 16), (Ints)x);
+  // The quotient is below 2^20, so single precision misses it by 1 at most.
+  Floats ratio = __builtin_convertvector((Ints)(x >> 1), Floats) * 2 / __builtin_convertvector(frequency, Floats);
+  Ints quotient = __builtin_convertvector(ratio, Ints), rest = (Ints)(x - (Uints)quotient * (Uints)frequency);
+  quotient += (rest < 0) - (rest >= frequency);  // a true comparison is -1
+  return x + (Uints)(range & 0xFFFF) + (Uints)quotient * (Uints)(SLOTS - frequency);
+}
+
+// Clause 3.3 in reverse, with the lowest `bits` of each number.
+INLINE Uints write_bits(Uints x, Ints number, Ints bits, uint16_t **words) {
+  Ints full = x >> 16 >> (Uints)(16 - bits) != 0;
+  spill(x, full, words);
+  return (Uints)choose(full, (Ints)(x >> 16), (Ints)x) << (Uints)bits | (Uints)(number - (number >> bits << bits));
+}
+
+// The reverse of read_run(). Lanes that have no sample get a step that leaves their state as it is.
+INLINE void write_run(uint16_t **words, int32_t *state, int states, const int32_t *ranges, const uint32_t *symbols,
                       int count) {
-  int32_t run[MAX_WAVE], bits[MAX_WAVE], range[MAX_WAVE];
-  memcpy(run, symbols, sizeof(uint32_t) * (size_t)count);
-  store(run + count, splat(0));
-  for (int i = 0; i < count; i += LANES) {
-    Ints symbol = load(run + i), token = tokens_of(symbol & 0xFFFF);
-    store(range + i, gather(ranges, (symbol >> 16) * TOKENS + token));
-    store(bits + i, ((token >> 2) - 2) & (token > 15));
+  int32_t numbers[MAX_WAVE], bits[MAX_WAVE], range[MAX_WAVE];
+  Ints seen = {0};
+  for (int i = 0; i < count + LANES; i += LANES) {
+    Ints symbol = load_first((const int32_t *)symbols + min_int(i, count), count - i);
+    Ints token = tokens_of(symbol & 0xFFFF);
+    store(numbers + i, symbol), store(bits + i, token_bits(token));
+    store(range + i, i < count ? gather(ranges, (symbol >> 16) * TOKENS + token) : splat(0));
+    seen |= token;
   }
-  for (int i = (count - 1) / LANES * LANES; count && i >= 0; i -= LANES)
-    if (any(load(bits + i)))
-      for (int k = min_int(i + LANES, count) - 1, lane = k % states; k >= i; k--, lane = (lane ? lane : states) - 1)
-        rans_write_bits(words, state + lane, rans_slot((uint32_t)run[k], bits[k]), bits[k]);
-  for (int i = (count - 1) / states * states; i >= 0; i -= states)
-    for (int lane = min_int(states, count - i) - 1; lane >= 0; lane--)
-      rans_write(words, state + lane, range[i + lane] & 0xFFFF, (uint32_t)range[i + lane] >> 16, PRECISION);
+  for (int tokens = !any(seen > 15); tokens < 2; tokens++)
+    for (int start = (count - 1) / states * states; count && start >= 0; start -= states) {
+      int used = min_int(states, count - start);
+      for (int lane = (used - 1) & -LANES; lane >= 0; lane -= LANES) {
+        Ints active = first_lanes(used - lane);
+        Uints x = (Uints)load(state + lane);
+        int i = start + lane;
+        if (tokens) x = write_tokens(x, choose(active, load(range + i), splat(SLOTS << 16)), words);
+        else x = write_bits(x, load(numbers + i), load(bits + i) & active, words);
+        store(state + lane, (Ints)x);
+      }
+    }
 }
 
 int KERNEL(lossless_write_linear)(const uint32_t *symbols, const uint8_t *table_of, const uint16_t *frequencies,
@@ -83,7 +103,7 @@ int KERNEL(lossless_write_linear)(const uint32_t *symbols, const uint8_t *table_
                                   int capacity) {
   int32_t ranges[3 * CONTEXTS * TOKENS];
   for (int i = 0; i < planes * CONTEXTS; i++) fill_ranges(ranges + i * TOKENS, frequencies + table_of[i] * TOKENS, 1);
-  uint32_t state[MAX_STATES];
+  int32_t state[MAX_STATES];
   for (int lane = 0; lane < MAX_STATES; lane++) state[lane] = RANS_LOW;
   uint16_t *next = words + capacity;
   symbols += rows * columns * planes;
@@ -92,6 +112,6 @@ int KERNEL(lossless_write_linear)(const uint32_t *symbols, const uint8_t *table_
     for (int plane = planes - 1; plane >= 0; plane--)
       write_run(&next, state, states, ranges, symbols -= count, count);
   }
-  for (int lane = states - 1; lane >= 0; lane--) rans_write_state(&next, state[lane]);
+  for (int lane = states - 1; lane >= 0; lane--) rans_write_state(&next, (uint32_t)state[lane]);
   return (int)(words + capacity - next);
 }

@@ -45,10 +45,8 @@ def write_linear(
     planes = len(table_of)
     _expect_limits(rows, columns, states)
     bridge.expect_shape(symbols, rows * columns * planes)
-    words, tables = (
-        np.empty(2 * (len(symbols) + MAX_STATES), np.uint16),
-        _tables(planes, table_of, frequencies),
-    )
+    words = np.empty(2 * (len(symbols) + states) + 1, np.uint16)
+    tables = _tables(planes, table_of, frequencies)
     count = _call("write_linear", symbols, *tables, states, rows, columns, planes, words, len(words))
     return words[-count:].tobytes()
 
