@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from bkmref.errors import Error, describe, optional_module
 from bkmref.parallel import thread_count
@@ -86,7 +86,38 @@ def dask_executor(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise Error(f"cannot reach a Dask scheduler at {address}: {describe(error)}") from None
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield _DaskExecutor(client)
+        except Exception as error:
+            if client.status != "running" or isinstance(error, CancelledError):
+                raise Error(f"lost the Dask scheduler at {address}") from None
+            if isinstance(error, distributed.KilledWorker):
+                raise Error(
+                    "one item ended every Dask worker that tried it; it may need more memory"
+                ) from None
+            if isinstance(error, ImportError) or "deserialization" in str(error):
+                raise Error("the Dask scheduler and its workers each need bkmref installed") from None
+            raise
+
+
+class _DaskExecutor(Executor):
+    """Dask's own `get_executor` leaves a future unfinished for ever if the scheduler is lost at that moment."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def submit(self, function: Callable[..., Value], /, *arguments: Any, **keywords: Any) -> Future[Value]:
+        future: Future[Value] = Future()
+
+        def finish(remote: Any) -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(remote.result())
+                except BaseException as error:
+                    future.set_exception(error)
+
+        self._client.submit(function, *arguments, pure=False, **keywords).add_done_callback(finish)
+        return future
 
 
 def _collect(item: Item, future: Future[Value]) -> Outcome[Item, Value]:

@@ -49,6 +49,9 @@ class LoopbackCluster:
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         self._stack.close()
 
     def stop_a_busy_worker(self):

@@ -59,6 +59,12 @@ def test_dask_reruns_the_work_of_a_lost_worker(cluster):
     assert values == [n * n for n in range(40)]
 
 
+def test_a_lost_scheduler_is_an_error_and_not_a_hang(cluster):
+    with pytest.raises(bkmref.Error, match="lost the Dask"), batch.dask_executor(cluster.address) as executor:
+        for _ in batch.map_items(time.sleep, [0.02] * 200, executor=executor):
+            cluster.close()
+
+
 def test_without_dask_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(bkmref.Error, match=r"bkmref\[dask\]"), batch.dask_executor("tcp://127.0.0.1:1"):

@@ -1,9 +1,10 @@
 """Options that several commands share, and `-` as the name of a pipe."""
 
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,11 +43,23 @@ def add(parser: ArgumentParser, *names: str) -> None:
         parser.add_argument(*_SHORT.get(name, []), name, **_SHARED[name])
 
 
-def executor(arguments: Namespace) -> "AbstractContextManager[Executor | None]":
+@contextmanager
+def executor(arguments: Namespace) -> "Iterator[Executor | None]":
     """The executor that --scheduler names, or None for this machine's cores."""
+    if not arguments.scheduler:
+        yield None
+        return
+    import logging
+
     from bkmref.batch import dask_executor
 
-    return dask_executor(arguments.scheduler) if arguments.scheduler else nullcontext()
+    warnings.filterwarnings("ignore", "Sending large graph")  # which is a picture
+    logging.disable(logging.ERROR)  # Dask logs a traceback for what we report in one line
+    try:
+        with dask_executor(arguments.scheduler) as cluster:
+            yield cluster
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 @contextmanager
