@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
+from bkmref import __version__
 from bkmref.errors import Error, describe, optional_module
 from bkmref.parallel import thread_count
 
@@ -87,6 +88,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
         raise Error(f"cannot reach a Dask scheduler at {address}: {describe(error)}") from None
     with client:
         try:
+            _check_installed(client)
             yield _DaskExecutor(client)
         except Exception as error:
             if client.status != "running" or isinstance(error, CancelledError):
@@ -95,13 +97,24 @@ def dask_executor(address: str) -> Iterator[Executor]:
                 raise Error(
                     "one item ended every Dask worker that tried it; it may need more memory"
                 ) from None
-            if isinstance(error, ImportError) or "deserialization" in str(error):
-                raise Error("the Dask scheduler and its workers each need bkmref installed") from None
             raise
 
 
+def _check_installed(client: Any) -> None:
+    """Work that a worker cannot import ends that worker, and another release might give other bytes."""
+    from pkgutil import resolve_name
+
+    question = (resolve_name, "bkmref:__version__")
+    try:
+        versions = {client.run_on_scheduler(*question), *client.run(*question, on_error="return").values()}
+    except ImportError:
+        versions = set()
+    if versions != {__version__}:
+        raise Error(f"the Dask scheduler and each of its workers need bkmref {__version__} installed")
+
+
 class _DaskExecutor(Executor):
-    """Dask's own `get_executor` leaves a future unfinished for ever if the scheduler is lost at that moment."""
+    """Dask's own `get_executor` can leave a future unfinished for ever when the scheduler is lost."""
 
     def __init__(self, client: Any) -> None:
         self._client = client

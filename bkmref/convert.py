@@ -48,7 +48,7 @@ def encode_file(
         settings["icc_profile"] = picture.icc_profile
     if metadata == "all":
         settings |= {"exif": picture.exif, "xmp": picture.xmp}
-    encode = getattr(bkmref, "encode_classic" if profile == "classic" else "encode")
+    encode = bkmref.encode_classic if profile == "classic" else bkmref.encode
     encoded = encode(picture.pixels, threads=threads, max_pixels=max_pixels, **settings)
     report = _describe(picture.pixels, data, encoded) | {
         "profile": container.read_start(encoded).header.profile,
@@ -72,7 +72,8 @@ def check_settings(
 ) -> None:
     """Raises, by a trial on one pixel, what `encode_file` would raise for every picture alike."""
     codec.check_targets(max_bytes, min_psnr)
-    encode_file(b"P5 1 1 255 \0", **settings | {"measure": False})
+    settings["measure"] = False
+    encode_file(b"P5 1 1 255 \0", **settings)
 
 
 def decode_file(

@@ -65,6 +65,13 @@ def test_a_lost_scheduler_is_an_error_and_not_a_hang(cluster):
             cluster.close()
 
 
+def test_a_cluster_with_another_release_is_refused(cluster, monkeypatch):
+    monkeypatch.setattr(bkmref, "__version__", "99")  # which the scheduler shares, and the workers do not
+    monkeypatch.setattr(batch, "__version__", "99")
+    with pytest.raises(bkmref.Error, match="need bkmref 99"), batch.dask_executor(cluster.address):
+        pass
+
+
 def test_without_dask_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(bkmref.Error, match=r"bkmref\[dask\]"), batch.dask_executor("tcp://127.0.0.1:1"):

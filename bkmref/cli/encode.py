@@ -54,14 +54,14 @@ def configure(parser: ArgumentParser) -> None:
     add("--lossless", action="store_true", help="keep every sample exactly, at 8 or 16 bits")
     add("--book", metavar="FILE", help="use, and carry in the file, a book from `bkmref train`")
 
-    about = "Each of these selects the classic profile. With a size or PSNR target, it searches for p and k."
+    about = "Each of these selects the classic profile. A size or PSNR target takes the place of p and k."
     add = parser.add_argument_group("classic profile", about, argument_default=SUPPRESS).add_argument
     add("-p", "--block", type=int, metavar="P", help="the side of a block, 1 to 32 (default: 5)")
     add("-k", "--clusters", type=int, metavar="K", help="centres for the blocks, up to 65536 (default: 50)")
     add("--mean-clusters", type=int, metavar="K", help="centres for the block means (default: 256)")
     add("--separate-channels", action="store_true", help="cluster each channel apart")
     add("--mean-block", type=int, metavar="P", help="cut the block means into blocks again")
-    add("--region", type=int, metavar="SIDE", help="cluster each square region apart")
+    add("--region", type=int, metavar="SIDE", help="cluster each square of SIDE pixels apart")
     add("--algorithm", choices=("hartigan-wong", "lloyd"), help="default: hartigan-wong")
     add("--coder", choices=("lzma", "cm"), help="the lossless stage (default: lzma)")
     add("--seed", type=int, metavar="N", help="for k-means++ (default: 0)")

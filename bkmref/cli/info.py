@@ -1,8 +1,6 @@
 """Shows what .bkm files hold, and checks their checksums, without decoding the pixels."""
 
 from argparse import ArgumentParser, Namespace
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import bkmref
@@ -48,9 +46,9 @@ def run(arguments: Namespace) -> int:
 
 
 def _draw(data: bytes, name: str) -> None:
-    from bkmref import images
+    from bkmref import images, sheet
 
-    images.write(Path(name), import_module("bkmref.sheet").draw(data))
+    images.write(name, sheet.draw(data))
 
 
 def _fields(name: str, info: "bkmref.Info") -> dict[str, Any]:
