@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bkmref import container
+from bkmref import container, hidden
 from bkmref.arguments import Pixels, check_choice, check_integer, check_number, check_pixels
 from bkmref.container import MAX_PIXELS, File, Header
 from bkmref.errors import ArgumentError, LimitError
@@ -140,6 +140,11 @@ def prepare(
     if header.has_alpha:
         alpha = np.ascontiguousarray(picture[..., -1:])
         shared["alpha"] = _module("lossless", "encoder").encode(alpha, threads)
+        if profile != "lossless":
+            cleared_to, share = hidden.common_colour(picture)
+            if share == 1:
+                shared["hidden"] = cleared_to.astype(header.dtype.newbyteorder("<")).tobytes()
+                picture = hidden.continued(picture)
     colour = np.ascontiguousarray(picture[..., : header.colours])
     return colour, lambda parts: container.write(header, {**shared, **parts})
 
@@ -172,6 +177,8 @@ def _decode_window(file: File, window: Window, reduce: int, threads: int) -> Pix
     if header.has_alpha:  # coded as the colour part of a grey lossless picture is
         plane = File(replace(header, profile="lossless", channels=1), {"colour": file.parts["alpha"]})
         pixels = np.concatenate([pixels, _module("lossless", "decoder").decode(plane, window, threads)], 2)
+        if "hidden" in file.parts:
+            hidden.restore(pixels, np.frombuffer(file.parts["hidden"].body, header.dtype.newbyteorder("<")))
     return average(pixels, reduce)
 
 

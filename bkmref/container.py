@@ -18,7 +18,16 @@ MAX_PIXELS = 2**28  # the default of max_pixels
 MAX_METADATA = 2**24  # bytes in each of icc, exif and xmp
 
 # Clause 2.3. Parts come in this order. A capital letter marks one that a decoder must understand.
-PARTS = {"i": "icc", "e": "exif", "x": "xmp", "S": "shapes", "F": "frequencies", "C": "colour", "A": "alpha"}
+PARTS = {
+    "i": "icc",
+    "e": "exif",
+    "x": "xmp",
+    "S": "shapes",
+    "F": "frequencies",
+    "C": "colour",
+    "A": "alpha",
+    "H": "hidden",
+}
 METADATA = ("icc", "exif", "xmp")
 END = "Z"
 
@@ -107,13 +116,17 @@ def read(data: bytes | bytearray | memoryview) -> File:
                                f"{'missing' if header.has_alpha else 'present'} (clause 2.4)")  # fmt: skip
     if header.profile != "layered" and ("shapes" in parts or "frequencies" in parts):
         raise InvalidFileError(f"invalid file: the {header.profile} profile has no book (clause 2.4)")
+    if "hidden" in parts:
+        size = header.colours * header.depth // 8
+        if not header.has_alpha or len(parts["hidden"].body) != size:
+            raise parts["hidden"].reader().invalid(f"the hidden part needs alpha, and {size} bytes", "2.7")
     return File(header, parts)
 
 
 def read_start(data: bytes) -> File:
     """The header and metadata alone, from the first bytes of a file. The checksum is not checked."""
     reader = Reader(data)
-    return File(read_header(reader), _read_parts(reader, "SFCA" + END)[0])
+    return File(read_header(reader), _read_parts(reader, "SFCAH" + END)[0])
 
 
 def read_header(reader: Reader) -> Header:

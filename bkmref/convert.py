@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import bkmref
-from bkmref import codec, container, images
+from bkmref import codec, container, hidden, images
 from bkmref.arguments import Pixels, check_choice
 from bkmref.errors import ArgumentError
 from bkmref.images import formats
@@ -49,11 +49,12 @@ def encode_file(
     if metadata == "all":
         settings |= {"exif": picture.exif, "xmp": picture.xmp}
     encode = bkmref.encode_classic if profile == "classic" else bkmref.encode
-    encoded = encode(picture.pixels, threads=threads, max_pixels=max_pixels, **settings)
-    report = _describe(picture.pixels, data, encoded) | {
+    pixels = hidden.tidied(picture.pixels, settings)
+    encoded = encode(pixels, threads=threads, max_pixels=max_pixels, **settings)
+    report = _describe(pixels, data, encoded) | {
         "profile": container.read_start(encoded).header.profile,
-        "ratio": picture.pixels.nbytes / len(encoded),
-        "bits_per_pixel": 8 * len(encoded) / math.prod(picture.pixels.shape[:2]),
+        "ratio": pixels.nbytes / len(encoded),
+        "bits_per_pixel": 8 * len(encoded) / math.prod(pixels.shape[:2]),
     }
     if profile == "classic":
         details = bkmref.info(encoded).details
@@ -61,9 +62,7 @@ def encode_file(
     if settings.get("lossless"):
         report["psnr"] = math.inf
     elif measure:
-        report["psnr"] = bkmref.psnr(
-            picture.pixels, bkmref.decode(encoded, max_pixels=max_pixels, threads=threads)
-        )
+        report["psnr"] = bkmref.psnr(pixels, bkmref.decode(encoded, max_pixels=max_pixels, threads=threads))
     return Converted(encoded, report)
 
 

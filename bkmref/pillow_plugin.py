@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from PIL import ExifTags, Image, ImageFile
 
-from bkmref import codec, container, exif
+from bkmref import codec, container, exif, hidden
 from bkmref.errors import Error, TruncatedFileError
 from bkmref.images import pillow_pixels, to_8_bits
 
@@ -107,7 +107,7 @@ def _save(image: Image.Image, file: IO[bytes], filename: str | bytes) -> None:
             if image.mode in MODES.values() and _depth_in_file(image) > 8:
                 raise Error("Pillow holds only 8 bits of this 16-bit file; bkmref.images.read keeps them all")
         data = codec.encode(
-            pillow_pixels.turned(picture.pixels, orientation),
+            pillow_pixels.turned(hidden.tidied(picture.pixels, settings), orientation),
             icc_profile=picture.icc_profile,
             exif=exif.upright(own_exif),
             xmp=exif.upright_xmp(xmp.encode() if isinstance(xmp, str) else xmp),

@@ -53,6 +53,8 @@ def test_an_unknown_optional_part_is_skipped():
         (sealed(START, b"C\1ai\1p"), bkmref.InvalidFileError, "repeated or out of order"),
         (sealed(START, b"C\1aA\1a"), bkmref.InvalidFileError, "alpha part is present"),
         (sealed(START[:9], b"\4\x08C\1a"), bkmref.InvalidFileError, "alpha part is missing"),
+        (sealed(START, b"C\1aH\3rgb"), bkmref.InvalidFileError, "hidden part needs alpha"),
+        (sealed(START[:9], b"\4\x10C\1aA\1aH\3rgb"), bkmref.InvalidFileError, "6 bytes"),
         (sealed(START, b"S\1sC\1a"), bkmref.InvalidFileError, "no book"),
         (sealed(START, b"C\1a") + b"\0", bkmref.InvalidFileError, "goes on after"),
         (sealed(START, b"i\x81\x80\x80\x08"), bkmref.LimitError, "icc part"),
