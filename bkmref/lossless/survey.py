@@ -27,7 +27,7 @@ class Survey:
         self.flatness = 1 - int(np.count_nonzero(self.roughness)) / len(self.roughness)
 
     def may_be_drawn(self) -> bool:
-        return self.flatness > 0.15 or self._has_few_colours()
+        return self.flatness > 0.4 or self._has_few_colours()
 
     def may_be_photographed(self) -> bool:
         return self.flatness < 0.75

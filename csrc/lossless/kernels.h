@@ -17,7 +17,8 @@ int KERNEL(lossless_analyse_linear)(uint8_t *tile, int64_t stride, int rows, int
 int KERNEL(lossless_analyse_drawn)(uint8_t *tile, int64_t stride, int rows, int columns, int planes, int depth,
                                    uint32_t *symbols, uint32_t *counts);
 
-// These give the number of words written, which are the last of `words`.
+// These give the number of words written, which are the last of `words`. Two for each symbol and state, and
+// one more, are always enough. With fewer, write_linear may give 0.
 int KERNEL(lossless_write_linear)(const uint32_t *symbols, const uint8_t *table_of, const uint16_t *frequencies,
                                   int tables, int states, int rows, int columns, int planes, uint16_t *words,
                                   int capacity);

@@ -109,6 +109,7 @@ int KERNEL(lossless_write_linear)(const uint32_t *symbols, const uint8_t *table_
   symbols += rows * columns * planes;
   for (int wave = wave_count(rows, columns) - 1; wave >= 0; wave--) {
     int count = wave_at(wave, rows, columns).count;
+    if (next - words <= 2 * (count * planes + states)) return 0;
     for (int plane = planes - 1; plane >= 0; plane--)
       write_run(&next, state, states, ranges, symbols -= count, count);
   }

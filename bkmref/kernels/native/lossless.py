@@ -45,9 +45,12 @@ def write_linear(
     planes = len(table_of)
     _expect_limits(rows, columns, states)
     bridge.expect_shape(symbols, rows * columns * planes)
-    words = np.empty(2 * (len(symbols) + states) + 1, np.uint16)
     tables = _tables(planes, table_of, frequencies)
-    count = _call("write_linear", symbols, *tables, states, rows, columns, planes, words, len(words))
+    # Room for the worst case would make malloc hand its heap back after each tile, and fault it in again.
+    for room in (3 * len(symbols) // 4, 2 * len(symbols)):
+        words = np.empty(room + 2 * states + 1, np.uint16)
+        if count := _call("write_linear", symbols, *tables, states, rows, columns, planes, words, len(words)):
+            break
     return words[-count:].tobytes()
 
 
