@@ -13,6 +13,7 @@ from bkmref.images import formats, pnm
 from bkmref.images.folders import find
 from bkmref.images.picture import FLOATING_POINT, Picture, PictureError, check_frame
 from bkmref.output import AnyPath, write_file
+from bkmref.parallel import thread_count
 
 __all__ = ["Picture", "PictureError", "find", "read", "to_8_bits", "to_bytes", "write"]
 
@@ -43,7 +44,7 @@ def write(path: AnyPath, picture: Picture | ArrayLike) -> None:
     write_file(path, to_bytes(picture, Path(path).suffix))
 
 
-def to_bytes(picture: Picture | ArrayLike, format: str) -> bytes:
+def to_bytes(picture: Picture | ArrayLike, format: str, *, threads: int | None = None) -> bytes:
     """A file in `format`, an extension such as "png". It must hold the picture's alpha, depth and colour."""
     picture = picture if isinstance(picture, Picture) else Picture(np.asarray(picture))
     extension = formats.extension(format)
@@ -57,7 +58,7 @@ def to_bytes(picture: Picture | ArrayLike, format: str) -> bytes:
         picture = replace(
             picture, pixels=pixels, exif=exif.upright(picture.exif), xmp=exif.upright_xmp(picture.xmp)
         )
-        return writer.write(picture, chosen)
+        return writer.write(picture, chosen, thread_count(threads))
 
 
 def to_8_bits(pixels: Pixels) -> Pixels:

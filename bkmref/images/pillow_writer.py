@@ -13,11 +13,11 @@ from bkmref.images.formats import Format
 from bkmref.images.picture import Picture, PictureError
 
 
-def write(picture: Picture, format: Format) -> bytes:
+def write(picture: Picture, format: Format, threads: int) -> bytes:
     try:
-        return {"PNG": png.write, "TIFF": tiff.write}.get(format.name, lambda _: _save(picture, format))(
-            picture
-        )
+        if format.name == "PNG":
+            return png.write(picture, threads)
+        return tiff.write(picture) if format.name == "TIFF" else _save(picture, format)
     except (OSError, ValueError, KeyError, TypeError, SyntaxError, RuntimeError, struct.error) as error:
         raise PictureError(f"Pillow cannot write this picture as {format.name}: {describe(error)}") from None
 

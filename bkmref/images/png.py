@@ -1,52 +1,78 @@
-"""Writes PNG. Pillow compresses what it can hold, which leaves out 16-bit colour."""
+"""Writes PNG, in bands on all cores. Pillow cannot write 16-bit colour, and is slower at the rest."""
 
-import io
 import struct
 import zlib
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from bkmref.arguments import Pixels
 from bkmref.images import gamma
 from bkmref.images.picture import Picture
-from bkmref.parallel import spans
+from bkmref.parallel import map_threads, spans
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
-HEADER_BYTES = 33  # the signature and the IHDR chunk
-COLOUR_TYPES = {2: 4, 3: 2, 4: 6}  # by channels
-UP_FILTER = 2
-LEVEL = 3  # of deflate
+COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
+PAETH = 4  # a filter type
+BAND_BYTES = 2**18
+ZLIB_HEADER, LAST_BLOCK = b"\x78\x01", b"\x03\x00"
+ADLER_PRIME = 65521
 
 
-def write(picture: Picture) -> bytes:
+class _Band(NamedTuple):
+    chunk: bytes
+    size: int  # before deflate
+    adler: int
+
+
+def write(picture: Picture, threads: int) -> bytes:
     pixels = picture.pixels
-    if pixels.itemsize == 2 and pixels.shape[2] > 1:
-        plain = _deep_colour(pixels)
-    else:
-        file = io.BytesIO()
-        Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(
-            file, "PNG", compress_level=LEVEL
-        )
-        plain = file.getvalue()
-    return b"".join([plain[:HEADER_BYTES], *_metadata(picture), memoryview(plain)[HEADER_BYTES:]])
+    height, width, channels = pixels.shape
+    header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, COLOUR_TYPES[channels])
+    rows = spans(height, max(1, BAND_BYTES // pixels[0].nbytes))
+    bands = map_threads(partial(_compress, pixels), rows, threads)
+    start = [SIGNATURE, _chunk(b"IHDR", header), *_metadata(picture), _chunk(b"IDAT", ZLIB_HEADER)]
+    end = [_chunk(b"IDAT", LAST_BLOCK + _joint_adler(bands)), _chunk(b"IEND", b"")]
+    return b"".join([*start, *(band.chunk for band in bands), *end])
 
 
 def _chunk(name: bytes, body: bytes) -> bytes:
     return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body))
 
 
-def _deep_colour(pixels: Pixels) -> bytes:
-    height, width, channels = pixels.shape
-    chunks = [_chunk(b"IHDR", struct.pack(">IIBB3x", width, height, 16, COLOUR_TYPES[channels]))]
-    deflate = zlib.compressobj(LEVEL)
-    above = np.zeros((1, pixels[0].nbytes), np.uint8)
-    for top, bottom in spans(height, max(1, 2**20 // above.size)):
-        rows = np.ascontiguousarray(pixels[top:bottom], ">u2").reshape(bottom - top, -1).view(np.uint8)
-        filtered = np.insert(np.diff(rows, axis=0, prepend=above), 0, UP_FILTER, axis=1)
-        chunks.append(_chunk(b"IDAT", deflate.compress(filtered.tobytes())))
-        above = rows[-1:]
-    return b"".join([SIGNATURE, *chunks, _chunk(b"IDAT", deflate.flush()), _chunk(b"IEND", b"")])
+def _compress(pixels: Pixels, span: tuple[int, int]) -> _Band:
+    """Deflate blocks that end on a whole byte, so that the bands can be joined."""
+    top, bottom = span
+    step = pixels[0, 0].nbytes
+    samples = np.ascontiguousarray(pixels[max(top - 1, 0) : bottom], pixels.dtype.newbyteorder(">"))
+    padded = np.zeros((bottom - top + 1, step + pixels[0].nbytes), np.uint8)
+    padded[-len(samples) :, step:] = samples.reshape(len(samples), -1).view(np.uint8)
+    filtered = np.empty((bottom - top, 1 + pixels[0].nbytes), np.uint8)
+    filtered[:, 0] = PAETH
+    filtered[:, 1:] = padded[1:, step:] - _paeth(padded[1:, :-step], padded[:-1, step:], padded[:-1, :-step])
+    # Photographs have no repeats worth a search. Drawings and text, which filter mostly to zeros, do.
+    strategy = zlib.Z_RLE if np.count_nonzero(filtered) > filtered.size // 3 else zlib.Z_DEFAULT_STRATEGY
+    deflate = zlib.compressobj(3, wbits=-15, strategy=strategy)
+    blocks = deflate.compress(filtered.data) + deflate.flush(zlib.Z_SYNC_FLUSH)
+    return _Band(_chunk(b"IDAT", blocks), filtered.size, zlib.adler32(filtered.data))
+
+
+def _paeth(left: Pixels, above: Pixels, corner: Pixels) -> Pixels:
+    """Whichever of the three is nearest to left + above - corner. Masks are far quicker than np.where."""
+    down, across = left.astype(np.int16) - corner, above.astype(np.int16) - corner
+    from_left, from_above, from_corner = np.abs(across), np.abs(down), np.abs(down + across)
+    other = corner + (above - corner) * (from_above <= from_corner).view(np.uint8)
+    return other + (left - other) * (from_left <= np.minimum(from_above, from_corner)).view(np.uint8)
+
+
+def _joint_adler(bands: list[_Band]) -> bytes:
+    """The Adler-32 of all bands together, from that of each."""
+    low, high = 1, 0
+    for band in bands:
+        high += (band.adler >> 16) + band.size * (low - 1)
+        low += (band.adler & 0xFFFF) - 1
+    return struct.pack(">HH", high % ADLER_PRIME, low % ADLER_PRIME)
 
 
 def _metadata(picture: Picture) -> list[bytes]:

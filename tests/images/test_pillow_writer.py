@@ -1,4 +1,6 @@
 import io
+import re
+import zlib
 
 import numpy as np
 import pytest
@@ -87,3 +89,13 @@ def test_16_bits_scale_to_the_nearest_of_8():
     np.testing.assert_array_equal(
         images.to_8_bits(levels), np.round(levels / 257).astype(np.uint8), strict=True
     )
+
+
+def test_png_bands_join_into_one_sound_stream_on_any_number_of_threads():
+    pixels = np.concatenate([np.tile(picture(50, 60), (6, 9, 1)), np.zeros((300, 540, 3), np.uint8)])
+    data = images.to_bytes(pixels, "png", threads=1)
+    assert data == images.to_bytes(pixels, "png", threads=3)
+    starts = [found.end() for found in re.finditer(b"IDAT", data)]
+    stream = b"".join(data[start:][: int.from_bytes(data[start - 8 : start - 4])] for start in starts)
+    assert len(starts) > 4 and len(zlib.decompress(stream)) == pixels.size + len(pixels)  # checks Adler-32
+    np.testing.assert_array_equal(np.asarray(opened(data)), pixels)
