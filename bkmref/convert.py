@@ -91,7 +91,8 @@ def decode_file(
         raise ArgumentError(f"depth must be 8, or None for the file's own, not {depth!r}")
     pixels = bkmref.decode(data, crop=crop, reduce=reduce, max_pixels=max_pixels, threads=threads)
     pixels = images.to_8_bits(pixels) if depth else pixels
-    decoded = images.to_bytes(images.Picture(pixels, *container.read_start(data).metadata), extension, threads=threads)
+    picture = images.Picture(pixels, *container.read_start(data).metadata)
+    decoded = images.to_bytes(picture, extension, threads=threads)
     return Converted(decoded, _describe(pixels, data, decoded) | {"format": extension})
 
 

@@ -57,6 +57,7 @@ def test_16_bit_png_is_read_in_full(channels):
 @pytest.mark.parametrize("planar", [False, True])
 def test_16_bit_tiff_is_exact_or_says_that_it_is_not(planar, byteorder, compression):
     imagecodecs = pytest.importorskip("imagecodecs")
+    pytest.importorskip("PIL", "13.1" if planar and not compression else None)  # an older one is refused
     pixels = picture(9, 11, 3, np.uint16)
     layout = {"planarconfig": "separate" if planar else "contig", "photometric": "rgb"}
     stored = (np.moveaxis(pixels, 2, 0) if planar else pixels).copy()  # libtiff swaps bytes in place
