@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from bkmref.arguments import check_choice, check_integer, check_number
 from bkmref.errors import ArgumentError, LimitError
 from bkmref.kernels import kmeans as kernel
-from bkmref.kernels.reference.kmeans import RUN, SLACK, Labels, Points, Reals, fixed_point_means
+from bkmref.kernels.reference.kmeans import RUN, Labels, Points, Reals, fixed_point_means
 from bkmref.parallel import map_threads, spans, thread_count
 
 ALGORITHMS = ("hartigan-wong", "lloyd")
@@ -26,6 +26,8 @@ MAX_DIMENSIONS = 2**16
 MAX_SPREAD = 2**23  # between coordinates, so that a squared length fits in 62 bits
 QUICK_PASSES = 50  # at most, after each optimal-transfer pass
 CALL_PRODUCTS = 2**29  # multiplications in one kernel call, so that Ctrl-C is soon answered
+
+Check = Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,13 @@ def kmeans(
     tolerance: float = 0,
     seed: int = 0,
     threads: int | None = None,
+    checkpoint: Check = lambda: None,
 ) -> Clustering:
     """Clusters the rows of an integer array, from the centres `start` or else from k-means++.
 
     It has converged when a pass moves at most the share `tolerance` of the points. Clusters that end up
-    empty are dropped, so there may be fewer than `clusters`.
+    empty are dropped, so there may be fewer than `clusters`. `checkpoint` is called many times a second,
+    and can raise an exception to stop the work.
     """
     values = _check_points(points)
     clusters = check_integer("clusters", clusters, 1, MAX_CLUSTERS)
@@ -64,9 +68,11 @@ def kmeans(
     given = None if start is None else _check_start(start, (clusters, values.shape[1]))
     prepared, origin = _prepare(values, given)
     first = (
-        prepared.values[_plus_plus(prepared, clusters, seed, threads)] if given is None else given - origin
+        prepared.values[_plus_plus(prepared, clusters, seed, threads, checkpoint)]
+        if given is None
+        else given - origin
     )
-    partition = _Partition(prepared, first, threads)
+    partition = _Partition(prepared, first, threads, checkpoint)
     step = partition.lloyd if algorithm == "lloyd" else lambda: partition.hartigan_wong(settled)
     done, converged = int(algorithm == "lloyd"), False  # the first assignment is one of Lloyd's passes
     while done < iterations and not converged:
@@ -77,10 +83,10 @@ def kmeans(
     return Clustering(means + origin, partition.labels, max(0.0, float(total)), done, converged)
 
 
-def nearest(points: NDArray[Any], centres: NDArray[Any], threads: int) -> Labels:
+def nearest(points: NDArray[Any], centres: NDArray[Any], threads: int, checkpoint: Check) -> Labels:
     """Each point's nearest centre, which is exact for integer centres."""
     prepared, origin = _prepare(points, centres)
-    partition = _Partition(prepared, centres - origin, threads)
+    partition = _Partition(prepared, centres - origin, threads, checkpoint)
     return partition.names[partition.labels]
 
 
@@ -91,8 +97,8 @@ class _Partition:
     than a point cannot be near it, and in this order the C kernels pass over whole runs of them.
     """
 
-    def __init__(self, points: Points, centres: NDArray[Any], threads: int) -> None:
-        self.points, self.threads = points, threads
+    def __init__(self, points: Points, centres: NDArray[Any], threads: int, checkpoint: Check) -> None:
+        self.points, self.threads, self.checkpoint = points, threads, checkpoint
         count, dimensions = points.values.shape
         self.centres = np.rint(centres * 2.0**points.fraction_bits).astype(points.values.dtype)
         self.names = np.arange(len(centres), dtype=np.int32)  # each cluster's place among those at the start
@@ -123,7 +129,7 @@ class _Partition:
         runners_up = self.runners_up
 
         def sweep(transfer: Callable[[int, int, Labels, Labels], int]) -> int:
-            return sum(transfer(*span, self.labels, runners_up) for span in self.spans)
+            return sum(self._each_span(transfer, self.labels, runners_up))
 
         moved = sweep(search.optimal_transfer)
         for _ in range(QUICK_PASSES if moved > settled else 0):
@@ -143,6 +149,13 @@ class _Partition:
         if self.runners_up is not None:
             self.runners_up = places.take(self.runners_up)
 
+    def _each_span(self, function: Callable[..., Any], *labels: Labels, threads: int = 1) -> list[Any]:
+        def call(span: tuple[int, int]) -> Any:
+            self.checkpoint()
+            return function(*span, *labels)
+
+        return map_threads(call, self.spans, threads)
+
     def _update(self) -> None:
         """An empty cluster keeps its centre, and may win points back."""
         means = fixed_point_means(self.sums, np.maximum(self.counts, 1), self.points.fraction_bits)
@@ -154,17 +167,18 @@ class _Partition:
 
     def _assign(self) -> Labels:
         search, labels = self._search(drop_empty=False), np.empty_like(self.labels)
-        map_threads(lambda span: search.assign(*span, self.labels, labels), self.spans, self.threads)
+        self._each_span(search.assign, self.labels, labels, threads=self.threads)
         return labels
 
 
-def _plus_plus(points: Points, clusters: int, seed: int, threads: int) -> list[int]:
+def _plus_plus(points: Points, clusters: int, seed: int, threads: int, checkpoint: Check) -> list[int]:
     """k-means++: draws points, each in proportion to its squared distance from those drawn before."""
     count, dimensions = points.values.shape
     draws, seeding = _split_mix(seed), kernel.Seeding(points)
     parts = spans(count, RUN * max(1, 2**25 // (RUN * (dimensions + 32))))
     chosen = [next(draws) * count >> 64]
     while len(chosen) < clusters:
+        checkpoint()
         map_threads(lambda span: seeding.approach(*span, chosen[-1]), parts, threads)
         totals = [0, *accumulate(seeding.totals.tolist())]
         if not totals[-1]:  # every distinct point is a centre
@@ -198,10 +212,8 @@ def _prepare(values: NDArray[Any], centres: NDArray[Any] | None) -> tuple[Points
         fraction_bits = min(14, np.iinfo(dtype).bits - 1 - largest.bit_length())
         if fraction_bits < least_fraction:
             continue
-        padded = np.zeros(values.size + SLACK, dtype)
-        moved = padded[: values.size].reshape(values.shape)
-        for top, bottom in spans(len(values), max(1, 2**24 // values.shape[1])):
-            moved[top:bottom] = values[top:bottom] - origin if origin else values[top:bottom]
+        # Residual blocks are used where they lie: a copy would take as long as several passes.
+        moved = np.require(values - origin if origin else values, dtype, "CA")
         squares = kernel.squared_lengths(moved)
         longest = int(squares.max())
         if centres is not None:

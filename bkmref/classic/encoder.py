@@ -1,6 +1,8 @@
 """Clause 5.9: cuts a picture into blocks, and clusters their means and what is left without them."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,6 +25,7 @@ from bkmref.classic.layout import (
     Slot,
     slots,
 )
+from bkmref.clustering import Check
 from bkmref.container import MAX_PIXELS, MAX_SIDE, Header
 from bkmref.errors import ArgumentError
 from bkmref.kernels import classic as kernel
@@ -81,7 +84,7 @@ def encode_classic(
         if max_bytes is None and min_psnr is None:
             return encoder.write(*encoder.cluster(block, clusters))
         encoder.settings(1, 1)  # the smallest block makes the most regions, so any refusal comes now
-        return search.best_file(encoder.trial, len(colour), colour.shape[1], max_bytes, min_psnr)
+        return search.best_file(encoder, max_bytes, min_psnr)
 
 
 @dataclass
@@ -98,6 +101,7 @@ class _Encoder:
     # The means' codebooks do not depend on `clusters`, so trials of one block size share them.
     _mean_codebooks: dict[Slot, Codebook] = field(default_factory=dict)
     _mean_block_size: int = 0
+    _ceilings: dict[int, float] = field(default_factory=dict)
 
     @property
     def header(self) -> Header:
@@ -123,7 +127,9 @@ class _Encoder:
         # Hartigan-Wong is sequential, so its threads go to different codebooks.
         outer = self.threads if self.algorithm == "hartigan-wong" or len(todo) > 4 * self.threads else 1
         inner = max(1, self.threads // min(outer, len(todo)))
-        made = map_threads(lambda slot: self._codebook(slot, blocks.pop(slot), inner), todo, outer)
+        made = _map_long(
+            lambda slot, check: self._codebook(slot, blocks.pop(slot), inner, check), todo, outer
+        )
         found = self._mean_codebooks | dict(zip(todo, made, strict=True))
         self._mean_codebooks = {slot: book for slot, book in found.items() if slot.tier != RESIDUALS}
         return settings, [found[slot] for slot in places]
@@ -132,12 +138,23 @@ class _Encoder:
         return self.wrap({"colour": syntax.write(self.header, settings, codebooks)})
 
     def trial(self, block: int, clusters: int) -> search.Trial:
-        header, (settings, codebooks) = self.header, self.cluster(block, clusters)
-        places = list(slots(header, settings))
-        pixels = reconstruct(
-            header, places, codebooks, Window(0, 0, header.width, header.height), self.threads
-        )
-        return search.Trial(block, clusters, self.write(settings, codebooks), psnr(self.colour, pixels))
+        made = self.cluster(block, clusters)
+        return search.Trial(block, clusters, self.write(*made), psnr(self.colour, self._pixels(*made)))
+
+    def block_count(self, block: int) -> int:
+        """In the largest region."""
+        return math.prod(next(slots(self.header, self.settings(block, 1))).grid)
+
+    def ceiling(self, block: int) -> float:
+        if block not in self._ceilings:
+            pixels = self._pixels(*self.cluster(block, 1))
+            self._ceilings[block] = psnr(cut(self.colour, block, block)[0], cut(pixels, block, block)[0])
+        return self._ceilings[block]
+
+    def _pixels(self, settings: Settings, codebooks: list[Codebook]) -> Pixels:
+        header = self.header
+        whole = Window(0, 0, header.width, header.height)
+        return reconstruct(header, list(slots(header, settings)), codebooks, whole, self.threads)
 
     def _cut(self, places: list[Slot]) -> dict[Slot, NDArray[Any]]:
         """Each slot's points. Tiers come from fine to coarse, and each cuts the last one's means."""
@@ -154,7 +171,7 @@ class _Encoder:
                 means[slot.channels], points[slot] = cut(means[slot.channels], *slot.centre_shape[:2])
         return points
 
-    def _codebook(self, slot: Slot, points: NDArray[Any], threads: int) -> Codebook:
+    def _codebook(self, slot: Slot, points: NDArray[Any], threads: int, check: Check) -> Codebook:
         """Centres are rounded, and then labels are chosen against them."""
         labels: NDArray[Any]
         if slot.clusters >= len(points):
@@ -164,9 +181,9 @@ class _Encoder:
         else:
             means = clustering.kmeans(points, slot.clusters, algorithm=self.algorithm, seed=self.seed,
                                       iterations=ITERATIONS[self.algorithm], tolerance=TOLERANCE,
-                                      threads=threads).centres  # fmt: skip
+                                      threads=threads, checkpoint=check).centres  # fmt: skip
             centres = np.rint(means).astype(np.int32)
-            labels = clustering.nearest(points, centres, threads)
+            labels = clustering.nearest(points, centres, threads, check)
         # Like blocks get like labels, which both lossless stages gain from.
         keys = centres.sum(1) if slot.tier == MEANS else np.square(centres, dtype=np.int64).sum(1)
         order = np.argsort(keys, stable=True)
@@ -174,6 +191,26 @@ class _Encoder:
         places = np.zeros(len(centres), np.int32)
         places[order] = np.arange(len(order))
         return Codebook(centres[order].reshape(-1, *slot.centre_shape), places[labels].reshape(slot.grid))
+
+
+def _map_long(function: Callable[[Slot, Check], Codebook], items: list[Slot], threads: int) -> list[Codebook]:
+    """`map_threads` for long items. After an error or Ctrl-C, the check that each is given raises it."""
+    errors: list[BaseException] = []
+
+    def check() -> None:
+        if errors:
+            raise errors[0]
+
+    @contextmanager
+    def noting_errors() -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            errors.append(error)
+            raise
+
+    with noting_errors():
+        return map_threads(noting_errors()(lambda item: function(item, check)), items, threads)
 
 
 def cut(picture: Pixels, block_height: int, block_width: int) -> tuple[Pixels, NDArray[Any]]:

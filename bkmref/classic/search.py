@@ -5,16 +5,17 @@ sizes the result rises to one peak and falls, so the search climbs until it has 
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from bkmref.classic.layout import MAX_CLUSTERS
 from bkmref.errors import ArgumentError
 
-BLOCKS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 24, 28, 32)
+BLOCKS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 24, 28, 32)
 FIRST_BLOCK, FIRST_CLUSTERS = 5, 32
 PRECISION = 1.02  # to which the number of clusters is found
 PATIENCE = 2  # block sizes in a row that are worse, before a direction is given up
+CEILING_DOUBT = 0.5  # dB
 
 
 @dataclass(frozen=True)
@@ -25,52 +26,82 @@ class Trial:
     psnr: float
 
 
-def best_file(
-    encode: Callable[[int, int], Trial],
-    height: int,
-    width: int,
-    max_bytes: int | None,
-    min_psnr: float | None,
-) -> bytes:
+class Encoder(Protocol):
+    def trial(self, block: int, clusters: int) -> Trial: ...
+
+    def block_count(self, block: int) -> int: ...
+
+    def ceiling(self, block: int) -> float:
+        """About the PSNR that exact residuals would give, with the error of the means alone."""
+
+
+def best_file(encoder: Encoder, max_bytes: int | None, min_psnr: float | None) -> bytes:
     """One of `max_bytes` and `min_psnr` is given."""
-    search = _Search(encode, max_bytes, min_psnr)
-    middle = BLOCKS.index(FIRST_BLOCK)
-    for direction in (BLOCKS[middle:], BLOCKS[middle - 1 : 0 : -1]):
+    search = _Search(encoder, max_bytes, min_psnr)
+    middle = search.first_place()
+    for direction in (BLOCKS[middle:], BLOCKS[:middle][::-1]):
         misses, clusters = 0, FIRST_CLUSTERS
         for block in direction:
-            clusters = search.bracket(
-                block, clusters, min(MAX_CLUSTERS, -(-height // block) * -(-width // block))
-            )
-            misses = misses + 1 if search.best.block != block and search.meets(search.best) else 0
-            if misses == PATIENCE:
+            clusters = search.bracket(block, clusters)
+            missed = search.best.block != block and (search.meets(search.best) or block < BLOCKS[middle])
+            if (misses := misses + 1 if missed else 0) == PATIENCE:
                 break
-    search.bracket(1, 1, 1)  # a palette alone: apart from the trend, and exact for a picture of few colours
+    search.attempt(1, 1)  # a palette alone: apart from the trend, and exact for a picture of few colours
+    if min_psnr is not None and not search.meets(search.best):
+        exact = [block for block in BLOCKS if encoder.block_count(block) <= MAX_CLUSTERS] or BLOCKS[-1:]
+        search.attempt(max(exact, key=encoder.ceiling), MAX_CLUSTERS)
     best = search.best
     if search.meets(best):
         return best.data
-    if max_bytes is not None:
-        raise ArgumentError(f"max_bytes is {max_bytes}, but the smallest classic file takes {len(best.data)}")
-    reached = math.floor(best.psnr * 100) / 100
-    raise ArgumentError(f"min_psnr is {min_psnr:g}, but the best classic file reaches {reached} dB")
+    problem = (
+        f"min_psnr is {min_psnr:g}, but the best classic file reaches {math.floor(best.psnr * 100) / 100} dB"
+        if min_psnr is not None
+        else f"max_bytes is {max_bytes}, but the smallest classic file takes {len(best.data)}"
+    )
+    raise ArgumentError(f"{problem} with this mean_clusters")
 
 
 @dataclass
 class _Search:
-    encode: Callable[[int, int], Trial]
+    encoder: Encoder
     max_bytes: int | None
     min_psnr: float | None
-    best: Trial = field(init=False)  # of those that meet the target, or else the nearest to it
+    trials: dict[tuple[int, int], Trial] = field(default_factory=dict)
+
+    @property
+    def best(self) -> Trial:
+        """Of those that meet the target, or else the nearest to it."""
+        return max(self.trials.values(), key=self._rank)
 
     def meets(self, trial: Trial) -> bool:
         return self._excess(trial) >= 0 if self.max_bytes is None else self._excess(trial) <= 0
 
-    def bracket(self, block: int, clusters: int, most: int) -> int:
+    def attempt(self, block: int, clusters: int) -> Trial:
+        if (block, clusters) not in self.trials:
+            self.trials[block, clusters] = self.encoder.trial(block, clusters)
+        return self.trials[block, clusters]
+
+    def first_place(self) -> int:
+        """Where in BLOCKS a modest number of clusters, which is quick to try, comes near the target."""
+        place = BLOCKS.index(FIRST_BLOCK)
+        excess = self._excess(self.attempt(FIRST_BLOCK, FIRST_CLUSTERS))
+        step = 1 if excess > 0 else -1
+        while 0 <= place + step < len(BLOCKS):
+            following = self._excess(self.attempt(BLOCKS[place + step], FIRST_CLUSTERS))
+            if abs(following) >= abs(excess):
+                break
+            place, excess = place + step, following
+        return place
+
+    def bracket(self, block: int, clusters: int) -> int:
         """Closes in on the target from `clusters`, and gives the last number tried."""
+        most = min(MAX_CLUSTERS, self.encoder.block_count(block))
+        if self.min_psnr is not None and self.encoder.ceiling(block) + CEILING_DOUBT < self.min_psnr:
+            most = 1
         below: Trial | None = None
         above: Trial | None = None
         while True:
-            trial = self.encode(block, min(clusters, most))
-            self.best = max(getattr(self, "best", trial), trial, key=self._rank)
+            trial = self.attempt(block, min(clusters, most))
             if (
                 not self.meets(trial)
                 and self.meets(self.best)
@@ -87,10 +118,8 @@ class _Search:
             if (
                 below and above
             ):  # interpolates in log k, but keeps off the ends so that the gap always shrinks
-                share = min(
-                    max(self._excess(below) / (self._excess(below) - self._excess(above)), 1 / 8), 7 / 8
-                )
-                guess = low * _power(high / low, share)
+                share = self._excess(below) / (self._excess(below) - self._excess(above))
+                guess = low * _power(high / low, min(max(share, 1 / 8), 7 / 8))
             else:
                 guess = low * 4 if below else high / 4
             clusters = min(max(round(guess), low + 1), high - 1)

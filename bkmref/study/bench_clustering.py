@@ -31,8 +31,8 @@ rows <- function(path) matrix(as.double(readBin(path, "integer", file.size(path)
                               ncol = as.integer(given[3]), byrow = TRUE)
 points <- rows(given[1])
 start <- rows(given[2])
-time <- system.time(fit <- suppressWarnings(kmeans(points, start, as.integer(given[4]))))[["elapsed"]]
-cat(time, sprintf("%.17g", fit$tot.withinss), fit$iter, fit$ifault)
+time <- system.time(fit <- suppressWarnings(kmeans(points, start, as.integer(given[4]))))
+cat(time[["user.self"]] + time[["sys.self"]], sprintf("%.17g", fit$tot.withinss), fit$iter, fit$ifault)
 """
 R_ENDINGS = {0: "converged", 2: "iteration limit", 4: "quick-transfer limit"}
 
@@ -114,7 +114,7 @@ def hartigan_wong_row(points: Array, start: Array) -> list[object]:
 
 
 def run_r(points: Array, start: Array, iterations: int) -> tuple[float, float, int, str]:
-    """The seconds inside R's `kmeans`, its objective, the iterations that it ran, and why it stopped."""
+    """The processor seconds inside R's `kmeans`, its objective, the iterations that it ran, and why it stopped."""
     with tempfile.TemporaryDirectory() as folder:
         program, *files = (Path(folder, name) for name in ("kmeans.R", "points", "start"))
         program.write_text(R_PROGRAM)

@@ -11,26 +11,38 @@ typedef struct {
   float low, high;
 } Tile;
 
+INLINE void score_groups(const Search *s, const Coordinate *const *points, int first, int count, Lanes *least,
+                         Lanes *least_labels) {
+  const Coordinate *pairs = group_pairs(s, first);
+  size_t length = 2 * (size_t)s->pairs;
+  Lanes products[TILE_GROUPS][TILE] = {0}, labels;
+  for (size_t at = 0; at < length; at += 2)
+#pragma GCC unroll 8
+    for (int i = 0; i < TILE; i++)
+#pragma GCC unroll 4
+      for (int g = 0; g < count; g++) add_products(&products[g][i], pairs + (g * length + at) * LANES, points[i] + at);
+#pragma GCC unroll 4
+  for (int g = 0; g < count; g++) {
+    number_lanes(&labels, first + g);
+#pragma GCC unroll 8
+    for (int i = 0; i < TILE; i++) {
+      Lanes scores = ((const Lanes *)s->biases)[first + g] - products[g][i];  // the distances, less a constant
+      keep_least(&least[i], &least_labels[i], &scores, &labels);
+    }
+  }
+}
+
 static void assign_tile(const Search *s, Tile *tile, Run run, int32_t *labels) {
   const Coordinate *points[TILE];
-  Lanes least[TILE], least_labels[TILE], lane_labels;
+  Lanes least[TILE], least_labels[TILE];
   for (int i = 0; i < TILE; i++) {
     points[i] = point_at(s, tile->indices[i < tile->count ? i : 0]);
     least[i] = least_labels[i] = (Lanes){0} + FAR;
   }
-  for (int group = run.first; group < run.stop; group++) {
-    const Coordinate *pairs = group_pairs(s, group);
-    Lanes products[TILE] = {0};
-    for (size_t at = 0; at < 2 * (size_t)s->pairs; at += 2)
-#pragma GCC unroll 8
-      for (int i = 0; i < TILE; i++) add_products(&products[i], pairs + at * LANES, points[i] + at);
-    number_lanes(&lane_labels, group);
-#pragma GCC unroll 8
-    for (int i = 0; i < TILE; i++) {
-      Lanes scores = ((const Lanes *)s->biases)[group] - products[i];  // the distances, less a constant
-      keep_least(&least[i], &least_labels[i], &scores, &lane_labels);
-    }
-  }
+  int group = run.first;
+  for (; group + TILE_GROUPS <= run.stop; group += TILE_GROUPS)
+    score_groups(s, points, group, TILE_GROUPS, least, least_labels);
+  for (; group < run.stop; group++) score_groups(s, points, group, 1, least, least_labels);
   for (int i = 0; i < tile->count; i++) labels[tile->indices[i]] = winner(&least[i], &least_labels[i]);
   tile->count = 0;
 }
@@ -50,7 +62,7 @@ void SIZED(kmeans_assign)(const void *state, int64_t start, int64_t stop, const 
                           int32_t *labels) {
   const Search *s = state;
   Tile tiles[BINS] = {0};
-  if (s->groups * (s->pairs + 2) <= 100) {  // the bound would cost more than it saves
+  if (s->groups * (s->pairs + 2) <= 200) {  // the bound would cost more than it saves
     for (int64_t index = start; index < stop; index++) {
       tiles->indices[tiles->count++] = index;
       if (tiles->count == TILE || index + 1 == stop) assign_tile(s, tiles, (Run){0, s->groups}, labels);

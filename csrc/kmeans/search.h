@@ -11,7 +11,17 @@ typedef Real RealLanes __attribute__((vector_size(sizeof(Lanes))));
 #define SAFETY 1.00001f                     // covers the rounding of the bounds, which are floats
 
 typedef struct {
-  const Coordinate *values;
+  const Coordinate *values, *tail;
+  int64_t tail_start;
+} Cloud;
+
+INLINE const Coordinate *point_in(Cloud cloud, int64_t index, int dimensions) {
+  return index < cloud.tail_start ? cloud.values + index * dimensions
+                                  : cloud.tail + (index - cloud.tail_start) * dimensions;
+}
+
+typedef struct {
+  Cloud cloud;
   const int64_t *squares;
   double *sums;
   int64_t *counts;
@@ -79,11 +89,12 @@ int64_t SIZED(kmeans_state_size)(int clusters, int dimensions) {
   return (int64_t)lay_out(&s, clusters, dimensions, sizeof s) + 64;
 }
 
-void SIZED(kmeans_start)(const Coordinate *values, int64_t count, const int64_t *squares, int fraction_bits,
+void SIZED(kmeans_start)(const Coordinate *values, const Coordinate *tail, int64_t tail_start,
+                         int64_t count, const int64_t *squares, int fraction_bits,
                          const Coordinate *centres, int clusters, int dimensions, double *sums,
                          int64_t *counts, void *state) {
   Search *s = state;
-  *s = (Search){values, squares, sums, counts, count, .fraction_bits = fraction_bits};
+  *s = (Search){{values, tail, tail_start}, squares, sums, counts, count, .fraction_bits = fraction_bits};
   lay_out(s, clusters, dimensions, (uintptr_t)(s + 1));
   for (int group = 0; group < s->groups; group++) s->shortest[group] = s->lightest[group] = INFINITY;
   for (int cluster = 0; cluster < clusters; cluster++) {
@@ -94,7 +105,9 @@ void SIZED(kmeans_start)(const Coordinate *values, int64_t count, const int64_t 
   for (int spare = clusters; spare < s->groups * LANES; spare++) s->biases[spare] = FAR, s->join_weights[spare] = 2;
 }
 
-INLINE const Coordinate *point_at(const Search *s, int64_t index) { return s->values + index * s->dimensions; }
+INLINE const Coordinate *point_at(const Search *s, int64_t index) {
+  return point_in(s->cloud, index, s->dimensions);
+}
 
 INLINE Distance distance_from_origin(const Search *s, int64_t index) {
   return (Distance)(s->squares[index] << (s->fraction_bits - 1));

@@ -10,7 +10,8 @@ void SIZED(kmeans_squares)(const Coordinate *values, int64_t count, int dimensio
 }
 
 // Only points whose length is near enough to the seed's are measured. Listing them first spares a branch.
-void SIZED(kmeans_approach)(const Coordinate *values, int dimensions, int64_t start, int64_t stop,
+void SIZED(kmeans_approach)(const Coordinate *values, const Coordinate *tail, int64_t tail_start,
+                            int dimensions, int64_t start, int64_t stop,
                             const int64_t *squares, const float *lengths, const Coordinate *centre,
                             int64_t seed, int64_t *distances, int64_t *totals) {
   float shortest = lengths[seed] / SAFETY, longest = lengths[seed] * SAFETY;
@@ -25,8 +26,8 @@ void SIZED(kmeans_approach)(const Coordinate *values, int dimensions, int64_t st
     for (int i = 0; i < size; i++) list[listed] = (uint16_t)i, listed += near[i];
     for (int i = 0; i < listed; i++) {
       int64_t index = first + list[i];
-      int64_t distance =
-          squares[index] + squares[seed] - 2 * (int64_t)product(values + index * dimensions, centre, dimensions);
+      const Coordinate *point = point_in((Cloud){values, tail, tail_start}, index, dimensions);
+      int64_t distance = squares[index] + squares[seed] - 2 * (int64_t)product(point, centre, dimensions);
       distances[index] = distance < distances[index] ? distance : distances[index];
     }
     int64_t total = 0;

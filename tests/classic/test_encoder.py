@@ -1,6 +1,8 @@
 import hashlib
 import itertools
 import random
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -158,3 +160,23 @@ def test_crop_and_reduce(options):
 def test_bad_options_are_named(bad):
     with pytest.raises(bkmref.Error, match=next(iter(bad))):
         bkmref.encode_classic(np.zeros((200, 200), np.uint8), **bad)
+
+
+def test_ctrl_c_stops_the_other_thread(monkeypatch):
+    calls = []
+
+    def endless(*_, checkpoint, **__):
+        calls.append(None)
+        if threading.current_thread() is threading.main_thread():
+            while len(calls) < 2:
+                time.sleep(0.001)
+            raise KeyboardInterrupt
+        for _ in range(5000):
+            checkpoint()
+            time.sleep(0.001)
+        calls.append("never stopped")
+
+    monkeypatch.setattr("bkmref.clustering.kmeans", endless)
+    with pytest.raises(KeyboardInterrupt):
+        bkmref.encode_classic(picture(100, 100), threads=2)
+    assert calls == [None, None]

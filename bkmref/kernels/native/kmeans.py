@@ -9,6 +9,8 @@ from bkmref.kernels.native.bridge import call, expect_shape
 from bkmref.kernels.reference import kmeans as reference
 from bkmref.kernels.reference.kmeans import Integers, Labels, Points, Reals
 
+OVERREAD = 32  # coordinates after a point, which vector loads may touch
+
 
 def squared_lengths(values: NDArray[Any]) -> Integers:
     squares = np.empty(len(values), np.int64)
@@ -26,13 +28,15 @@ def move(
 
 
 class Seeding(reference.Seeding):
+    def __init__(self, points: Points) -> None:
+        super().__init__(points)
+        self._lengths, self._tail = np.sqrt(points.squares, dtype=np.float32), _tail(points)
+
     def approach(self, start: int, stop: int, seed: int) -> None:
-        points, values = self.points, self.points.values
-        _check_span(points, start, stop)
-        centre = np.zeros(values.shape[1] + reference.SLACK, values.dtype)
-        centre[: values.shape[1]] = values[seed]
-        _call("kmeans_approach", values, values.shape[1], start, stop, points.squares, points.lengths, centre,
-              seed, self.distances, self.totals)  # fmt: skip
+        values = self.points.values
+        _check_span(self.points, start, stop)
+        _call("kmeans_approach", values, *self._tail, values.shape[1], start, stop, self.points.squares,
+              self._lengths, _padded(values[seed]), seed, self.distances, self.totals)  # fmt: skip
 
 
 class Search:
@@ -41,10 +45,10 @@ class Search:
         expect_shape(centres, *shape)
         expect_shape(sums, *shape)
         self._points, self._width = points, 8 * points.values.itemsize
-        self._borrowed = sums, counts  # C keeps pointers to these, and to the points
+        self._borrowed = sums, counts, (tail := _tail(points))  # C keeps pointers to these, and to the points
         self._state = np.zeros(call(f"kmeans_state_size_{self._width}", *shape), np.uint8)
-        _call("kmeans_start", points.values, len(points.values), points.squares, points.fraction_bits,
-              centres.astype(points.values.dtype, copy=False), *shape, sums, counts, self._state)  # fmt: skip
+        _call("kmeans_start", points.values, *tail, len(points.values), points.squares, points.fraction_bits,
+              centres, *shape, sums, counts, self._state)  # fmt: skip
 
     def assign(self, start: int, stop: int, hints: Labels, labels: Labels) -> None:
         self._run("kmeans_assign", start, stop, hints, labels)
@@ -58,6 +62,16 @@ class Search:
     def _run(self, kernel: str, start: int, stop: int, *labels: Labels) -> int:
         _check_span(self._points, start, stop, *labels)
         return call(f"{kernel}_{self._width}", self._state, start, stop, *labels)
+
+
+def _padded(values: NDArray[Any]) -> NDArray[Any]:
+    return np.concatenate([values.ravel(), np.zeros(OVERREAD, values.dtype)])
+
+
+def _tail(points: Points) -> tuple[NDArray[Any], int]:
+    """A padded copy of the points from which a load could run off the array, and the first one's index."""
+    first = max(0, len(points.values) - 1 - OVERREAD // points.values.shape[1])
+    return _padded(points.values[first:]), first
 
 
 def _call(kernel: str, values: NDArray[Any], *arguments: Any) -> Any:

@@ -6,7 +6,6 @@ With f fraction bits, a centre c is held as the integers C = c * 2^f. Its *dista
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,20 +17,15 @@ Labels = NDArray[np.int32]
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]
 
-SLACK = 32  # coordinates after the last point, which vector loads may touch
 RUN = 1024  # points whose distances k-means++ adds up as one
 MARGIN = 1 + 2.0**-32  # by which a move must win, so that rounding cannot make points go round in circles
 
 
 @dataclass(frozen=True)
 class Points:
-    values: NDArray[Any]  # (count, dimensions) of int16 or int32, followed in memory by SLACK more
+    values: NDArray[Any]  # (count, dimensions) of int16 or int32
     squares: Integers  # squared lengths
     fraction_bits: int
-
-    @cached_property
-    def lengths(self) -> NDArray[np.float32]:
-        return np.sqrt(self.squares, dtype=np.float32)
 
 
 def squared_lengths(values: NDArray[Any]) -> Integers:

@@ -2,7 +2,7 @@
 #pragma once
 #include <immintrin.h>
 
-enum { LANES = 8 };
+enum { LANES = 8, TILE_GROUPS = 1 };
 typedef int32_t Lanes __attribute__((vector_size(32)));
 
 INLINE __m256i load(const int16_t *from) { return _mm256_loadu_si256((const __m256i *)from); }

@@ -2,7 +2,7 @@
 #pragma once
 #include <immintrin.h>
 
-enum { LANES = 16 };
+enum { LANES = 16, TILE_GROUPS = 2 };
 typedef int32_t Lanes __attribute__((vector_size(64)));
 
 INLINE void add_products(Lanes *sums, const int16_t *pairs, const int16_t *point) {

@@ -2,7 +2,7 @@
 #pragma once
 #include <arm_neon.h>
 
-enum { LANES = 4 };
+enum { LANES = 4, TILE_GROUPS = 2 };
 typedef int32x4_t Lanes;
 
 INLINE void add_products(Lanes *sums, const int16_t *pairs, const int16_t *point) {

@@ -6,6 +6,7 @@ enum { LANES = 8 };
 #else
 enum { LANES = 4 };
 #endif
+enum { TILE_GROUPS = 1 };  // groups of centres whose sums fit in the registers together
 typedef Distance Lanes __attribute__((vector_size(LANES * sizeof(Distance))));
 
 // Adds to each lane the product of a point's next two coordinates with that lane's two in `pairs`.
