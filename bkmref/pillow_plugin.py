@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from bkmref import codec, container, exif, hidden
+from bkmref.arguments import Pixels
 from bkmref.errors import Error, TruncatedFileError
 from bkmref.images import pillow_pixels, to_8_bits
+from bkmref.parallel import map_threads, spans, thread_count
 
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 SETTINGS = ("quality", "effort", "tune", "max_bytes", "min_psnr", "lossless", "book", "threads")
 FIRST_READ = 256  # bytes: enough for any header without metadata
 PNG_DEPTH = 24  # the byte of a PNG file that has it
+OPAQUE = 0xFF000000
 NO_LIMIT = 2**63  # inside Pillow, Image.MAX_IMAGE_PIXELS is the limit
 
 
@@ -61,9 +65,10 @@ class BkmImageFile(ImageFile.ImageFile):
         if self.tile:
             with _as_os_errors():
                 pixels = codec.decode(self._read_all(), reduce=self._reduce, max_pixels=NO_LIMIT)
-            image = Image.fromarray(pixels if self.mode == "I;16" else to_8_bits(pixels))
+            pixels = pixels if self.mode == "I;16" else to_8_bits(pixels)
             # The image may share the array's memory, but nothing else does, so it may be written to.
-            self.im, self.readonly, self.tile = image.im, 0, []
+            self.im = _map_rgb(pixels) if self.mode == "RGB" else Image.fromarray(pixels).im
+            self.readonly, self.tile = 0, []
             super().verify()  # closes the file, if Pillow opened it
         return Image.Image.load(self)
 
@@ -89,6 +94,21 @@ class BkmImageFile(ImageFile.ImageFile):
             raise ValueError("Operation on closed image")
         self.fp.seek(0)
         return self.fp.read()
+
+
+def _map_rgb(pixels: Pixels) -> Any:
+    """Pillow's storage for RGB: four bytes a pixel. Its own copy takes nearly as long as decoding does."""
+    height, width, _ = pixels.shape
+    samples = np.ascontiguousarray(pixels).reshape(-1)
+    words = np.empty(height * width, "<u4")
+    overlapping = np.ndarray(len(words) - 1, "<u4", samples, strides=(3,))  # each reads one byte too many
+
+    def pad(span: tuple[int, int]) -> None:
+        np.bitwise_or(overlapping[slice(*span)], OPAQUE, out=words[slice(*span)])
+
+    map_threads(pad, spans(len(overlapping), 2**20), thread_count(None))
+    words[-1] = int.from_bytes(samples[-3:], "little") | OPAQUE
+    return Image.core.map_buffer(words, (width, height), "raw", 0, ("RGB", 0, 1))
 
 
 def _save(image: Image.Image, file: IO[bytes], filename: str | bytes) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from bkmref.cli import conversion
+from bkmref.cli.console import UsageError
 
 EXAMPLES = """
 bkmref decode photo.bkm                        writes photo.png
@@ -38,7 +39,11 @@ def run(arguments: Namespace) -> int:
     from bkmref.images import formats
 
     conversion.settle_paths(arguments)
-    extension = formats.extension(arguments.format or Path(arguments.output or "").suffix or "png")
+    suffix = Path(arguments.output or "").suffix.lower()
+    extension = formats.extension(arguments.format or suffix or "png")
+    chosen = formats.FORMATS[extension].name
+    if suffix == ".bkm" or (suffix[1:] in formats.FORMATS and formats.FORMATS[suffix[1:]].name != chosen):
+        raise UsageError(f"the output {arguments.output} is not named like {chosen}; several inputs need -d")
     settings = {name: getattr(arguments, name) for name in ("crop", "reduce", "depth", "max_pixels")}
     if arguments.output_dir:
         from bkmref.bulk import decode_files

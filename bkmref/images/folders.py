@@ -36,7 +36,10 @@ def _find(folder: Path, above: frozenset[Path]) -> list[Path]:
         if name.startswith("."):
             continue
         if path.is_dir():
-            pictures += _find(path, above | {real})
+            try:
+                pictures += _find(path, above | {real})
+            except OSError:  # reading it as a picture will report it, and spare the rest
+                pictures.append(path)
         elif _is_picture(path):
             pictures.append(path)
     return pictures

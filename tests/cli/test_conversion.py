@@ -62,6 +62,8 @@ def test_a_glob_of_two_pictures_does_not_write_one_over_the_other():
         ("encode photo.ppm --threads 0", 1, "threads"),
         ("decode photo.ppm a.ppm", 1, "photo.ppm: not a BKM file"),
         ("decode photo.ppm a.doc", 1, "the formats are"),
+        ("decode a.bkm b.bkm --format png --force", 2, "not named like PNG"),
+        ("decode a.bkm b.jpg --format png", 2, "not named like PNG"),
         ("encode .", 2, "--output-dir"),
         ("encode a b c", 2, "--output-dir"),
         ("encode - -d out", 2, "pipe"),

@@ -13,3 +13,15 @@ def test_pictures_are_found_by_name_or_content_and_the_rest_passed_over(folder):
     os.mkfifo("pipe.png")
     os.symlink(folder, "a b/loop")
     assert images.find(folder) == [folder / name for name in pictures]
+
+
+def test_a_subfolder_that_cannot_be_read_is_listed_and_spares_the_rest(folder, monkeypatch):
+    def listdir(path, real=os.listdir):
+        if path.name == "locked":
+            raise PermissionError
+        return real(path)
+
+    (folder / "locked").mkdir()
+    (folder / "z.png").touch()
+    monkeypatch.setattr(os, "listdir", listdir)
+    assert [path.name for path in images.find(folder)] == ["locked", "z.png"]
