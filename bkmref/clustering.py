@@ -213,7 +213,7 @@ def _prepare(values: NDArray[Any], centres: NDArray[Any] | None) -> tuple[Points
         if fraction_bits < least_fraction:
             continue
         # Residual blocks are used where they lie: a copy would take as long as several passes.
-        moved = np.require(values - origin if origin else values, dtype, "CA")
+        moved = np.require(values - origin if origin else values, dtype, ["C", "A"])
         squares = kernel.squared_lengths(moved)
         longest = int(squares.max())
         if centres is not None:

@@ -49,7 +49,7 @@ def ms_ssim(a: ArrayLike, b: ArrayLike, *, peak: float | None = None) -> float:
     losses, windows = np.zeros((len(weights), channels)), np.zeros((len(weights), 1))
     # Bands of 16n rows halve evenly four times. Each scale keeps the rows that later windows reach.
     kept: dict[int, Planes] = {}
-    for top, bottom in spans(height, 16 * max(1, 2**12 // width)):
+    for top, bottom in spans(height, 16 * max(1, 2**11 // width)):
         rows = kernel.sums_and_differences(*(np.ascontiguousarray(p[top:bottom]) for p in (first, second)))
         for scale in range(len(weights)):
             rows = kernel.halve(rows) if scale else rows

@@ -114,7 +114,7 @@ def hartigan_wong_row(points: Array, start: Array) -> list[object]:
 
 
 def run_r(points: Array, start: Array, iterations: int) -> tuple[float, float, int, str]:
-    """The processor seconds inside R's `kmeans`, its objective, the iterations that it ran, and why it stopped."""
+    """The processor seconds inside R's `kmeans`, its objective, its iterations, and why it stopped."""
     with tempfile.TemporaryDirectory() as folder:
         program, *files = (Path(folder, name) for name in ("kmeans.R", "points", "start"))
         program.write_text(R_PROGRAM)
