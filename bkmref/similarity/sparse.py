@@ -45,7 +45,7 @@ def omp(signals: ArrayLike, dictionary: ArrayLike, sparsity: int, *, threads: in
     )
     patches, steps = _quantise(rows, _peaks("signals", rows))
     chosen, weights, errors = pursue(patches, unit_atoms, sparsity, thread_count(threads))
-    return Code(chosen, weights * factors[chosen] * steps[:, None], errors * steps * steps)
+    return Code(chosen, weights * factors.take(chosen) * steps[:, None], errors * steps * steps)
 
 
 def ksvd(
@@ -96,11 +96,15 @@ def _check_rows(name: str, rows: ArrayLike) -> NDArray[Any]:
     if array.dtype.kind not in "iuf" or array.ndim != 2 or not array.size:
         raise ArgumentError(f"{name} must be rows of real numbers, not {array.dtype} of shape {array.shape}")
     check_integer(f"the length of a row of {name}", array.shape[1], 1, MAX_LENGTH)
-    return array.astype(np.result_type(array, np.float32), copy=False)
+    return np.ascontiguousarray(array, np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
 
 
 def _peaks(name: str, rows: NDArray[Any]) -> NDArray[np.float64]:
-    peaks = np.abs(rows).max(axis=1).astype(np.float64)
+    # Magnitudes sort as their bits do, and numpy finds the largest of a short row far sooner this way.
+    bits = np.abs(rows).ravel().view(f"i{rows.itemsize}")
+    peaks = (
+        np.maximum.reduceat(bits, np.arange(0, rows.size, rows.shape[1])).view(rows.dtype).astype(np.float64)
+    )
     if not np.isfinite(peaks).all():
         raise ArgumentError(f"{name} must not hold NaN or infinity")
     return peaks

@@ -23,7 +23,7 @@ from bkmref.similarity.recipe import Recipe
 APPLICATION_ID = int.from_bytes(b"BKMI")
 VERSION = 1
 SCALE_STRIDE = 1 << 40  # between a picture's sketch ids, so that each scale's sketches lie together
-BATCH_BYTES = 1 << 19  # of sketches read at a time: they are scored while still in the cache
+BATCH_BYTES = 1 << 21  # of sketches read at a time
 
 SCHEMA = (
     "CREATE TABLE recipe (settings TEXT NOT NULL)",

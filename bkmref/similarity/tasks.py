@@ -55,20 +55,30 @@ def spectral_embedding(matrix: Floats, clusters: int) -> Floats:
 def spectral_clusters(embedding: Floats, seed: int = 0) -> Indices:
     """The best of several k-means runs. Clusters are numbered in the order of their first pictures."""
     points = np.rint(embedding * 1024).astype(np.int16)
-    firsts = random_numbers(check_integer("seed", seed, 0, 2**64 - 1), KMEANS_STARTS) % len(points)
-    starts = (_far_apart(points, first) for first in firsts.tolist())
+    seeds = random_numbers(check_integer("seed", seed, 0, 2**64 - 1), KMEANS_STARTS)
+    starts = (_greedy_start(points, each) for each in seeds.tolist())
     runs = (kmeans(points, len(start), start=start, threads=1) for start in starts)
     labels = min(runs, key=lambda run: run.objective).labels
     _, first, numbers = np.unique(labels, return_index=True, return_inverse=True)
     return first.argsort().argsort()[numbers]
 
 
-def _far_apart(points: NDArray[np.int16], first: int) -> NDArray[np.int16]:
-    """Ng, Jordan and Weiss's start: each centre is the point nearest to a right angle with all before it."""
-    exact, chosen, overlaps = points.astype(np.float64), [first], np.zeros(len(points))
-    while len(chosen) < points.shape[1]:
-        overlaps = np.maximum(overlaps, np.abs(exact @ exact[chosen[-1]]))
-        chosen.append(int(overlaps.argmin()))
+def _greedy_start(points: NDArray[np.int16], seed: int) -> NDArray[np.int16]:
+    """k-means++ that draws several points for each centre, and keeps the one that lowers the sum most.
+
+    With one draw, two centres too often start in one of many small clusters.
+    """
+    exact, clusters = points.astype(np.float64), points.shape[1]
+    squares = np.square(exact).sum(axis=1)
+    draws = random_numbers(seed, clusters * (2 + clusters.bit_length())).reshape(clusters, -1) / 2.0**64
+    distances, chosen = np.full(len(points), 4 * squares.max()), []
+    for fractions in draws:
+        totals = distances.cumsum()
+        tried = totals.searchsorted(fractions * totals[-1])
+        after = np.minimum(distances, squares[tried, None] + squares - 2 * exact[tried] @ exact.T)
+        best = after.sum(axis=1).argmin()
+        chosen.append(tried[best])
+        distances = after[best]
     return points[chosen]
 
 

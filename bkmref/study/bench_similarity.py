@@ -15,7 +15,6 @@ import numpy as np
 
 from bkmref import images
 from bkmref.arguments import Pixels
-from bkmref.kernels.reference.ssnr import UNIT
 from bkmref.similarity import ksvd, omp, patches, sparse
 from bkmref.similarity.collection import Index
 from bkmref.similarity.index import COLLECTION_SIZE
@@ -70,7 +69,8 @@ def _race(
 
 def _coders(rows: patches.Rows) -> dict[str, Contender]:
     dictionary = sparse.learn_dictionary(rows, PAPER.atoms, PAPER.sparsity, PAPER.iterations)
-    signals, atoms = rows.astype(np.float32), dictionary / UNIT
+    norms = np.linalg.norm(dictionary, axis=1, keepdims=True).clip(min=1)
+    signals, atoms = rows.astype(np.float32), dictionary / norms  # the peers need a norm of exactly 1
 
     def code_error(code: sparse.Code, atoms: Any = atoms) -> float:
         return np.square(
@@ -89,7 +89,8 @@ def _coders(rows: patches.Rows) -> dict[str, Contender]:
     }
     for dtype in ("float32", "float64") if find_spec("spams") else ():
         columns = np.asfortranarray(rows.T, dtype), np.asfortranarray(atoms.T, dtype)
-        coder = partial(import_module("spams").omp, *columns, L=PAPER.sparsity, numThreads=1)
+        # Without `eps`, SPAMS stops early in float32.
+        coder = partial(import_module("spams").omp, *columns, L=PAPER.sparsity, eps=0, numThreads=1)
         coders[f"SPAMS, {dtype}"] = coder, weights_error
     if find_spec("sklearn"):
         pursuit, doubles = import_module("sklearn.linear_model").orthogonal_mp, rows.T.astype(np.float64)
