@@ -84,7 +84,7 @@ class Recipe:
 
     @property
     def level(self) -> int:
-        """What one step of brightness is worth in a patch. It keeps a patch's norm under 2^17."""
+        """What one step of brightness is worth in a patch. It keeps a patch's norm under 70000."""
         step = min(32, 256 // (isqrt(self.length - 1) + 1))
         return 2 * step if self.centred else step
 

@@ -88,7 +88,7 @@ def _shortlist(store: Store, query: Entry, size: int, threads: int) -> list[int]
 
 
 def _estimate(batch: Sketches, query: Entry, scale: int, earlier: dict[int, float], recipe: Recipe) -> Floats:
-    """A row a picture: about what the scales so far take from a score of 1, its distance in colour, its id."""
+    """For each picture: about what the scales so far take from a score of 1, its distance and its id."""
     sketch = query.sketches[scale]
     forth = snr_at_scale(sketch.patches[None], batch.dictionaries, recipe)[0]
     back = snr_at_scale(batch.patches, sketch.dictionary[None], recipe)[:, 0]

@@ -3,8 +3,8 @@
 
 enum { MAX_LENGTH = 1024, USUAL_LENGTH = 64 };
 
-// The dot product of at most MAX_LENGTH samples, where the norm of `b` is under 2^17 and that of `a` is too, or
-// `b` is an atom. It may pass 32 bits, but its two parts do not, and so they vectorise well.
+// The dot product of at most MAX_LENGTH samples, where both rows are patches or `b` is an atom. It may pass
+// 32 bits, but its two parts do not, and so they vectorise well.
 INLINE int64_t dot(const int16_t *a, const int16_t *b, int length) {
     uint32_t high = 0, low = 0;  // unsigned, so that the rows of a damaged index only wrap
     for (int i = 0; i < length; i++) {

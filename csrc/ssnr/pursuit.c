@@ -36,6 +36,7 @@ typedef struct {
     Ints *ranks;         // one row: rank_mask - atom, so that the lowest atom wins a tie
     Ints *pairs;         // length / 2 rows, each with two samples of every atom
     float *squares;      // one row: the Gram matrix's diagonal
+    Floats *inverses;    // one row: of the squares
     Floats *gram;        // a row an atom; unused at sparsity 1
     Floats *matches;     // a row a patch: its correlations
     int16_t *last_rows;  // a short last batch, padded
@@ -58,17 +59,18 @@ typedef struct {
 static int open_coder(Coder *coder, int length, int atoms, int sparsity) {
     int tile = max_int(TILE_VECTORS * LANES, BATCH), vectors = (atoms + tile - 1) / tile * tile / LANES;
     size_t gram_rows = sparsity > 1 ? vectors * LANES : 0;
-    size_t rows = 2 + length / 2 + gram_rows + BATCH;
+    size_t rows = 3 + length / 2 + gram_rows + BATCH;
     Ints *memory = aligned_alloc(sizeof(Ints), (rows * vectors + 2 * length) * sizeof(Ints));
     if (!memory) return 1;
     *coder = (Coder){.length = length, .atoms = atoms, .sparsity = sparsity, .vectors = vectors};
     coder->ranks = memory;
     coder->pairs = memory += vectors;
     coder->squares = (float *)(memory += length / 2 * vectors);
+    coder->inverses = (Floats *)(memory += vectors);
     coder->gram = (Floats *)(memory += vectors);
     coder->matches = (Floats *)(memory += gram_rows * vectors);
     coder->last_rows = (int16_t *)(memory + BATCH * vectors);
-    memset(coder->pairs, 0, (length / 2 + 1 + gram_rows) * vectors * sizeof(Ints));
+    memset(coder->pairs, 0, (length / 2 + 2 + gram_rows) * vectors * sizeof(Ints));
     memset(coder->last_rows, 0, BATCH * length * sizeof(int16_t));
     while (coder->rank_mask < atoms - 1) coder->rank_mask = 2 * coder->rank_mask + 1;
     // Padding ranks as atom 0, whose key it can then equal but never pass.
@@ -90,7 +92,7 @@ INLINE float energy(const int16_t *row, int length) {
     return (float)(length == USUAL_LENGTH ? dot(row, row, USUAL_LENGTH) : dot(row, row, length));
 }
 
-// Every atom's dot product with BATCH rows. Norms under 2^17 and of about 2^14 keep each sum within 32 bits.
+// Every atom's dot product with BATCH rows. Norms under 70000 and of about 2^14 keep each sum within 32 bits.
 static void correlate(const Coder *coder, const int16_t *rows, Floats *products) {
     const int length = coder->length, vectors = coder->vectors;
     for (int first = 0; first < BATCH; first += TILE_PATCHES)
@@ -110,6 +112,8 @@ static void correlate(const Coder *coder, const int16_t *rows, Floats *products)
         }
 }
 
+INLINE Floats invert(Floats pivots) { return (Floats)((Ints)(1 / pivots) & (pivots > MIN_PIVOT)); }
+
 static void load_dictionary(Coder *coder, const int16_t *dictionary) {
     const int length = coder->length, vectors = coder->vectors;
     for (int atom = 0; atom < coder->atoms; atom++) {
@@ -125,6 +129,7 @@ static void load_dictionary(Coder *coder, const int16_t *dictionary) {
         }
         coder->squares[atom] = energy(samples, length);
     }
+    for (int v = 0; v < vectors; v++) coder->inverses[v] = invert(((const Floats *)coder->squares)[v]);
     if (coder->sparsity > 1)
         for (int atom = 0; atom < coder->atoms; atom += BATCH)
             correlate(coder, batch_rows(coder, dictionary, atom, coder->atoms), coder->gram + atom * vectors);
@@ -145,24 +150,38 @@ INLINE void take_atoms(const Coder *coder, Batch *restrict batch, const int32_t 
     }
     UNROLLED for (int v = 0; v < BATCH / LANES; v++) {
         UNROLLED for (int s = 0; s < step; s++) {
-            UNROLLED for (int u = 0; u < s; u++) along[s].all[v] -= batch->share[s][u].all[v] * along[u].all[v];
+            UNROLLED for (int u = 0; u < s; u++)
+                along[s].all[v] -= batch->share[s][u].all[v] * along[u].all[v];
             batch->share[step][s].all[v] = along[s].all[v] * batch->inverse[s].all[v];
             pivot.all[v] -= batch->share[step][s].all[v] * along[s].all[v];
             match.all[v] -= batch->amount[s].all[v] * along[s].all[v];
         }
-        batch->inverse[step].all[v] = (Floats)((Ints)(1 / pivot.all[v]) & (pivot.all[v] > MIN_PIVOT));
+        batch->inverse[step].all[v] = invert(pivot.all[v]);
         batch->amount[step].all[v] = match.all[v] * batch->inverse[step].all[v];
         batch->error.all[v] -= batch->amount[step].all[v] * match.all[v];
         UNROLLED for (int s = step; s >= 0; s--) {
             Floats weight = batch->amount[s].all[v];
-            UNROLLED for (int u = step; u > s; u--) weight -= batch->share[u][s].all[v] * batch->weight[u].all[v];
+            UNROLLED for (int u = step; u > s; u--)
+                weight -= batch->share[u][s].all[v] * batch->weight[u].all[v];
             batch->weight[s].all[v] = weight;
         }
     }
 }
 
-// In each lane, the largest key of its atoms: the top bits of what is left of its correlation, then its rank.
-INLINE Ints best_keys(const Coder *coder, const Batch *batch, int p, int step, int vectors) {
+// In each lane, the largest key of its atoms. A key is the top bits of a merit, and then the atom's rank.
+// The first atom's merit is the error that it would leave, negated.
+INLINE Ints first_keys(const Coder *coder, const Batch *batch, int p, int vectors) {
+    Ints best = (Ints){0} + INT32_MIN;
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        const Floats match = coder->matches[p * vectors + v];
+        const Floats left = batch->error.of[p] - match * coder->inverses[v] * match;
+        best = larger(best, ~((Ints)left | coder->rank_mask) | coder->ranks[v]);
+    }
+    return best;
+}
+
+// A later atom's merit is the size of what is left of its correlation.
+INLINE Ints later_keys(const Coder *coder, const Batch *batch, int p, int step, int vectors) {
     const int32_t magnitude_mask = INT32_MAX & ~coder->rank_mask;
     Ints best = {0};
     _Pragma("GCC unroll 2") for (int tile = 0; tile < vectors; tile += TILE_VECTORS) {
@@ -181,7 +200,8 @@ INLINE Ints best_keys(const Coder *coder, const Batch *batch, int p, int step, i
 INLINE void pursue_sized(const Coder *restrict coder, Batch *restrict batch, int sparsity, int vectors) {
     UNROLLED for (int step = 0; step < sparsity; step++) {
         Ints keys[BATCH];
-        _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++) keys[p] = best_keys(coder, batch, p, step, vectors);
+        _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++)
+            keys[p] = step ? later_keys(coder, batch, p, step, vectors) : first_keys(coder, batch, p, vectors);
         // Halving until one lane is left of each patch.
         UNROLLED for (int count = BATCH / 2; count >= BATCH / LANES; count /= 2)
             UNROLLED for (int i = 0; i < count; i++) keys[i] = larger_of_pairs(keys[2 * i], keys[2 * i + 1]);
@@ -253,7 +273,8 @@ int KERNEL(sum_energies)(const int16_t *patches, int sets, int count, int length
 }
 
 int KERNEL(sum_errors)(const int16_t *patches, int sets, int count, int length, const int16_t *dictionaries,
-                       int dictionary_count, int atoms, int sparsity, int pooled, float noise, int64_t *sums) {
+                       int dictionary_count, int atoms, int sparsity, int pooled, float noise,
+                       int64_t *sums) {
     Coder coder;
     Batch batch;
     const int total = sets * count, padded = total + BATCH;

@@ -1,6 +1,6 @@
 """SSNR's hot loops (spec/07-ssnr.md).
 
-Patches and atoms are rows of int16. A patch's norm is under 2^17 and an atom's is UNIT or 0. Matrix products
+Patches and atoms are rows of int16. A patch's norm is under 70000 and an atom's is UNIT or 0. Matrix products
 are of integers, with sums under 2^53, so that any BLAS gives the same bits.
 """
 
@@ -37,16 +37,21 @@ def pursue(
     gram = (atoms @ atoms.T).astype(np.float32)
     matches = (samples @ atoms.T).astype(np.float32)
     errors = _energies(samples)
-    magnitude_mask = (1 << 31) - (1 << (len(atoms) - 1).bit_length())
+    dropped_bits = (len(atoms) - 1).bit_length()  # where C keeps the atom's number
     each = np.arange(len(patches))
     chosen = np.empty((sparsity, len(patches)), np.int32)
     inverse, amount, weight, along = np.empty((4, *chosen.shape), np.float32)
     share = np.empty((sparsity, *chosen.shape), np.float32)
     for step in range(sparsity):
-        left = matches.copy()
-        for s in range(step):
-            left -= weight[s, :, None] * gram[chosen[s]]
-        atom = chosen[step] = (left.view(np.int32) & magnitude_mask).argmax(axis=1)
+        if step == 0:
+            left = errors[:, None] - matches * _invert(gram.diagonal()) * matches
+            keys = ~left.view(np.int32)
+        else:
+            left = matches.copy()
+            for s in range(step):
+                left -= weight[s, :, None] * gram[chosen[s]]
+            keys = np.abs(left).view(np.int32)
+        atom = chosen[step] = (keys >> dropped_bits).argmax(axis=1)
         pivot, match = gram[atom, atom], matches[each, atom]
         for s in range(step):
             along[s] = gram[chosen[s], atom]
@@ -55,7 +60,7 @@ def pursue(
             share[step, s] = along[s] * inverse[s]
             pivot -= share[step, s] * along[s]
             match -= amount[s] * along[s]
-        inverse[step] = np.divide(1, pivot, out=np.zeros_like(pivot), where=pivot > MIN_PIVOT)
+        inverse[step] = _invert(pivot)
         amount[step] = match * inverse[step]
         errors -= amount[step] * match
         for s in range(step, -1, -1):
@@ -63,6 +68,10 @@ def pursue(
             for u in range(step, s, -1):
                 weight[s] -= share[u, s] * weight[u]
     return chosen.T.copy(), weight.T.copy(), np.fmax(errors, 0)
+
+
+def _invert(pivots: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.divide(1, pivots, out=np.zeros_like(pivots), where=pivots > MIN_PIVOT)
 
 
 def sum_errors(
