@@ -11,8 +11,8 @@ INLINE void put(void *samples, int depth, size_t index, int value) {
   else ((uint16_t *)samples)[index] = (uint16_t)value;
 }
 
-INLINE void cut(const void *restrict picture, int depth, int height, int width, int channels, int block_height,
-                int block_width, void *restrict means, void *restrict residuals) {
+INLINE void cut(const void *restrict picture, int depth, int height, int width, int channels,
+                int block_height, int block_width, void *restrict means, void *restrict residuals) {
   int area = block_height * block_width;
   size_t block = 0, written = 0;
   for (int top = 0; top < height; top += block_height)
@@ -79,8 +79,9 @@ void KERNEL(join_blocks_8)(const uint8_t *means, int rows, int columns, int chan
   if (channels == 3) join(means, 8, rows, columns, 3, centres, block_height, block_width, labels, picture);
 }
 
-void KERNEL(join_blocks_16)(const uint16_t *means, int rows, int columns, int channels, const int32_t *centres,
-                            int block_height, int block_width, const int32_t *labels, uint16_t *picture) {
+void KERNEL(join_blocks_16)(const uint16_t *means, int rows, int columns, int channels,
+                            const int32_t *centres, int block_height, int block_width, const int32_t *labels,
+                            uint16_t *picture) {
   if (channels == 1) join(means, 16, rows, columns, 1, centres, block_height, block_width, labels, picture);
   if (channels == 3) join(means, 16, rows, columns, 3, centres, block_height, block_width, labels, picture);
 }

@@ -8,8 +8,9 @@ void KERNEL(cut_blocks_16)(const uint16_t *picture, int height, int width, int c
                            int block_width, uint16_t *means, int32_t *residuals);
 void KERNEL(join_blocks_8)(const uint8_t *means, int rows, int columns, int channels, const int32_t *centres,
                            int block_height, int block_width, const int32_t *labels, uint8_t *picture);
-void KERNEL(join_blocks_16)(const uint16_t *means, int rows, int columns, int channels, const int32_t *centres,
-                            int block_height, int block_width, const int32_t *labels, uint16_t *picture);
+void KERNEL(join_blocks_16)(const uint16_t *means, int rows, int columns, int channels,
+                            const int32_t *centres, int block_height, int block_width, const int32_t *labels,
+                            uint16_t *picture);
 
 // Gives the number of digits written.
 int64_t KERNEL(mix_encode)(const int16_t *tables, int32_t *counters, int table_bits, int32_t *weights,

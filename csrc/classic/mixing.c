@@ -54,7 +54,8 @@ INLINE int code_bit(Coder *coder, int decoding, int probability, int bit) {
   coder->range = bit ? coder->range - bound : bound;
   for (; coder->range < 1 << 24; coder->range <<= 8, coder->position++) {
     if (decoding) {
-      coder->code = coder->code << 8 | (coder->position < coder->stream_size ? coder->stream[coder->position] : 0);
+      coder->code =
+          coder->code << 8 | (coder->position < coder->stream_size ? coder->stream[coder->position] : 0);
     } else {
       *coder->digits++ = (uint16_t)(coder->code >> 24);
       coder->code = (coder->code & 0xFFFFFF) << 8;
@@ -86,7 +87,9 @@ INLINE int decide(const Model *model, Coder *coder, int decoding, const uint32_t
   return bit;
 }
 
-INLINE int side(int neighbour, int value, int place) { return clamp_int(((neighbour - value) >> place) + 1, 0, 3); }
+INLINE int side(int neighbour, int value, int place) {
+  return clamp_int(((neighbour - value) >> place) + 1, 0, 3);
+}
 
 // Clauses 5.7.2 and 5.7.3.
 INLINE void code_plane(const Model *model, Coder *coder, int decoding, int32_t *values, const int32_t *guide,
@@ -100,7 +103,8 @@ INLINE void code_plane(const Model *model, Coder *coder, int decoding, int32_t *
     int west = n.west - g.west, north = n.north - g.north, north_west = n.north_west - g.north_west;
     int activity =
         bit_length(abs(n.west - n.north_west) + abs(n.north - n.north_west) + abs(n.north - n.north_east));
-    int contexts[INPUTS] = {0, n.west, n.north, guiding, 0, activity, activity, bit_length(abs(west - north))};
+    int contexts[INPUTS] = {0, n.west,   n.north,  guiding,
+                            0, activity, activity, bit_length(abs(west - north))};
     int guesses[3] = {n.west + n.north + ((n.north_east - n.north_west) >> 1),
                       2 * (guiding + west + north - north_west), 2 * guiding + west + north};
     uint32_t bases[INPUTS], slots[INPUTS];

@@ -9,7 +9,8 @@ static void recentre(Search *s, int cluster) {
   const double *sums = s->sums + (size_t)cluster * s->dimensions;
   double scale = (1 << s->fraction_bits) / (double)s->counts[cluster];
   Coordinate *row = s->rows + (size_t)cluster * s->stride;
-  for (int i = 0, count = s->dimensions; i < count; i++) row[i] = (Coordinate)(sums[i] * scale + rounder - rounder);
+  for (int i = 0, count = s->dimensions; i < count; i++)
+    row[i] = (Coordinate)(sums[i] * scale + rounder - rounder);
   publish(s, cluster);
 }
 
@@ -53,7 +54,8 @@ INLINE void weigh_groups(const Search *s, int64_t index, int home, int first, in
 #pragma GCC unroll 4
   for (int i = 0; i < count; i++) {
     Lanes distances = ((const Lanes *)s->biases)[first + i] - products[i] + distance_from_origin(s, index);
-    RealLanes costs = __builtin_convertvector(distances, RealLanes) * ((const RealLanes *)s->join_weights)[first + i];
+    RealLanes costs =
+        __builtin_convertvector(distances, RealLanes) * ((const RealLanes *)s->join_weights)[first + i];
     number_lanes(&labels, first + i);
     // Floats that are not negative sort as their bits do.
     Lanes keys = (Lanes)costs | ((labels == home) & LARGEST_KEY);

@@ -20,13 +20,15 @@ INLINE void score_groups(const Search *s, const Coordinate *const *points, int f
 #pragma GCC unroll 8
     for (int i = 0; i < TILE; i++)
 #pragma GCC unroll 4
-      for (int g = 0; g < count; g++) add_products(&products[g][i], pairs + (g * length + at) * LANES, points[i] + at);
+      for (int g = 0; g < count; g++)
+        add_products(&products[g][i], pairs + (g * length + at) * LANES, points[i] + at);
 #pragma GCC unroll 4
   for (int g = 0; g < count; g++) {
     number_lanes(&labels, first + g);
 #pragma GCC unroll 8
     for (int i = 0; i < TILE; i++) {
-      Lanes scores = ((const Lanes *)s->biases)[first + g] - products[g][i];  // the distances, less a constant
+      Lanes scores =
+          ((const Lanes *)s->biases)[first + g] - products[g][i];  // the distances, less a constant
       keep_least(&least[i], &least_labels[i], &scores, &labels);
     }
   }
@@ -62,14 +64,17 @@ void SIZED(kmeans_assign)(const void *state, int64_t start, int64_t stop, const 
                           int32_t *labels) {
   const Search *s = state;
   Tile tiles[BINS] = {0};
+  int beyond_cache = s->count * s->dimensions > 1 << 21;
   if (s->groups * (s->pairs + 2) <= 200) {  // the bound would cost more than it saves
     for (int64_t index = start; index < stop; index++) {
+      if (beyond_cache) prefetch(s->cloud.values, index + AHEAD, s->dimensions);
       tiles->indices[tiles->count++] = index;
       if (tiles->count == TILE || index + 1 == stop) assign_tile(s, tiles, (Run){0, s->groups}, labels);
     }
     return;
   }
   for (int64_t index = start; index < stop; index++) {
+    if (beyond_cache) prefetch(s->cloud.values, index + AHEAD, s->dimensions);
     float length = sqrtf((float)distance_from_origin(s, index));
     float radius = sqrtf((float)distance_to(s, index, hints[index]) + 1) * SAFETY;
     Tile *tile = &tiles[bin_of(length + radius)];
@@ -84,12 +89,18 @@ void SIZED(kmeans_assign)(const void *state, int64_t start, int64_t stop, const 
 
 int64_t SIZED(kmeans_move)(const Coordinate *values, int dimensions, int64_t start, int64_t stop,
                            const int32_t *before, const int32_t *after, double *sums, int64_t *counts) {
-  int64_t moved = 0;
-  for (int64_t index = start; index < stop; index++) {
-    if (before && before[index] == after[index]) continue;
-    if (before) add_point(values + index * dimensions, dimensions, -1, before[index], sums, counts);
-    add_point(values + index * dimensions, dimensions, 1, after[index], sums, counts);
-    moved++;
+  int64_t moved = 0, list[RUN];
+  for (int64_t first = start; first < stop; first += RUN) {
+    int listed = 0;
+    for (int64_t index = first; index < stop && index < first + RUN; index++)
+      list[listed] = index, listed += !before || before[index] != after[index];
+    for (int i = 0; i < listed; i++) prefetch(values, list[i], dimensions);
+    for (int i = 0; i < listed; i++) {
+      const Coordinate *point = values + list[i] * dimensions;
+      if (before) add_point(point, dimensions, -1, before[list[i]], sums, counts);
+      add_point(point, dimensions, 1, after[list[i]], sums, counts);
+    }
+    moved += listed;
   }
   return moved;
 }

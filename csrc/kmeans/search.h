@@ -7,6 +7,8 @@
 
 typedef Real RealLanes __attribute__((vector_size(sizeof(Lanes))));
 
+enum { AHEAD = 24, RUN = 1024 };  // points
+
 #define FAR ((Distance)1 << DISTANCE_BITS)  // beyond every distance
 #define SAFETY 1.00001f                     // covers the rounding of the bounds, which are floats
 
@@ -89,10 +91,9 @@ int64_t SIZED(kmeans_state_size)(int clusters, int dimensions) {
   return (int64_t)lay_out(&s, clusters, dimensions, sizeof s) + 64;
 }
 
-void SIZED(kmeans_start)(const Coordinate *values, const Coordinate *tail, int64_t tail_start,
-                         int64_t count, const int64_t *squares, int fraction_bits,
-                         const Coordinate *centres, int clusters, int dimensions, double *sums,
-                         int64_t *counts, void *state) {
+void SIZED(kmeans_start)(const Coordinate *values, const Coordinate *tail, int64_t tail_start, int64_t count,
+                         const int64_t *squares, int fraction_bits, const Coordinate *centres, int clusters,
+                         int dimensions, double *sums, int64_t *counts, void *state) {
   Search *s = state;
   *s = (Search){{values, tail, tail_start}, squares, sums, counts, count, .fraction_bits = fraction_bits};
   lay_out(s, clusters, dimensions, (uintptr_t)(s + 1));
@@ -102,11 +103,20 @@ void SIZED(kmeans_start)(const Coordinate *values, const Coordinate *tail, int64
            dimensions * sizeof *centres);
     publish(s, cluster);
   }
-  for (int spare = clusters; spare < s->groups * LANES; spare++) s->biases[spare] = FAR, s->join_weights[spare] = 2;
+  for (int spare = clusters; spare < s->groups * LANES; spare++)
+    s->biases[spare] = FAR, s->join_weights[spare] = 2;
 }
 
 INLINE const Coordinate *point_at(const Search *s, int64_t index) {
   return point_in(s->cloud, index, s->dimensions);
+}
+
+// Asks for the start of a point, which need not exist. A tile reads its points side by side, and other
+// loops skip points, so the processor does not foresee these loads.
+INLINE void prefetch(const Coordinate *values, int64_t index, int dimensions) {
+  uintptr_t size = dimensions * sizeof *values, start = (uintptr_t)values + (uintptr_t)index * size;
+  for (uintptr_t offset = 0; offset < size && offset < 256; offset += 64)
+    __builtin_prefetch((void *)(start + offset));
 }
 
 INLINE Distance distance_from_origin(const Search *s, int64_t index) {
@@ -122,7 +132,8 @@ INLINE Distance product(const Coordinate *point, const Coordinate *centre, int d
 }
 
 INLINE Distance distance_to(const Search *s, int64_t index, int cluster) {
-  return s->biases[cluster] - product(point_at(s, index), s->rows + (size_t)cluster * s->stride, s->dimensions) +
+  return s->biases[cluster] -
+         product(point_at(s, index), s->rows + (size_t)cluster * s->stride, s->dimensions) +
          distance_from_origin(s, index);
 }
 

@@ -98,7 +98,8 @@ INLINE void add_losses(const float *sums, const float *differences, int64_t stri
   _Alignas(64) float squared_means[2][STRIP], variances[2][STRIP];
   for (int side = 0; side < 2; side++)
     for (int x = 0; x < count; x++) {
-      float mean = blur(means[side] + x, 1, taps, 0), variance = blur(squares[side] + x, 1, taps, 0) - mean * mean;
+      float mean = blur(means[side] + x, 1, taps, 0),
+            variance = blur(squares[side] + x, 1, taps, 0) - mean * mean;
       squared_means[side][x] = mean * mean;
       variances[side][x] = variance > 0 ? variance : 0;
     }

@@ -8,7 +8,8 @@ typedef int32x4_t Lanes;
 INLINE void add_products(Lanes *sums, const int16_t *pairs, const int16_t *point) {
   int16x4x2_t centres = vld2_s16(pairs);
   int16x4_t coordinates = vld1_s16(point);
-  *sums = vmlal_lane_s16(vmlal_lane_s16(*sums, centres.val[0], coordinates, 0), centres.val[1], coordinates, 1);
+  *sums =
+      vmlal_lane_s16(vmlal_lane_s16(*sums, centres.val[0], coordinates, 0), centres.val[1], coordinates, 1);
 }
 
 INLINE void keep_least(Lanes *least, Lanes *least_labels, const Lanes *values, const Lanes *labels) {
