@@ -108,7 +108,7 @@ def _map_rgb(pixels: Pixels) -> Any:
 
     map_threads(pad, spans(len(overlapping), 2**20), thread_count(None))
     words[-1] = int.from_bytes(samples[-3:], "little") | OPAQUE
-    return Image.core.map_buffer(words, (width, height), "raw", 0, ("RGB", 0, 1))
+    return Image.core.map_buffer(words, (width, height), "raw", 0, ("RGB", 0, 1))  # type: ignore[attr-defined]
 
 
 def _save(image: Image.Image, file: IO[bytes], filename: str | bytes) -> None:
