@@ -1,7 +1,7 @@
 """k-means for integer points: k-means++, Lloyd, and Hartigan and Wong.
 
-Centres are fixed-point numbers and distances are integers, so no result depends on the processor, the
-backend or the number of threads.
+Sums and distances are integers, and the few floating-point steps have a fixed order, so no result depends on
+the processor, the backend or the number of threads.
 """
 
 import math
@@ -72,7 +72,9 @@ def kmeans(
         if given is None
         else given - origin
     )
-    partition = _Partition(prepared, first, threads, checkpoint)
+    # Hartigan-Wong then takes the textbook's path from given centres, on which one tie can change the end.
+    keep_order = given is not None and algorithm == "hartigan-wong"
+    partition = _Partition(prepared, first, threads, checkpoint, keep_order)
     step = partition.lloyd if algorithm == "lloyd" else lambda: partition.hartigan_wong(settled)
     done, converged = int(algorithm == "lloyd"), False  # the first assignment is one of Lloyd's passes
     while done < iterations and not converged:
@@ -97,7 +99,10 @@ class _Partition:
     than a point cannot be near it, and in this order the C kernels pass over whole runs of them.
     """
 
-    def __init__(self, points: Points, centres: NDArray[Any], threads: int, checkpoint: Check) -> None:
+    def __init__(
+        self, points: Points, centres: NDArray[Any], threads: int, checkpoint: Check, keep_order: bool = False
+    ) -> None:
+        """Assigns the points. With `keep_order` that is slower, and ties go to the first centre."""
         self.points, self.threads, self.checkpoint = points, threads, checkpoint
         count, dimensions = points.values.shape
         self.centres = np.rint(centres * 2.0**points.fraction_bits).astype(points.values.dtype)
@@ -107,6 +112,8 @@ class _Partition:
         self.runners_up: Labels | None = None
         products = (len(centres) + 16) * (dimensions + 16)
         self.spans = spans(count, min(2**16, max(8, CALL_PRODUCTS // products)))
+        if not keep_order:
+            self._sort(drop_empty=False)
         self.labels = self._assign()
         for span in self.spans:
             kernel.move(points, *span, None, self.labels, self.sums, self.counts)
@@ -114,6 +121,7 @@ class _Partition:
     def lloyd(self) -> int:
         """Moves centres to their means, then points to their nearest centres. Gives the number moved."""
         self._update()
+        self._sort(drop_empty=False)
         after = self._assign()
         before, self.labels = self.labels, after
         return sum(kernel.move(self.points, *s, before, after, self.sums, self.counts) for s in self.spans)
@@ -121,7 +129,8 @@ class _Partition:
     def hartigan_wong(self, settled: int) -> int:
         """One optimal-transfer pass, whose moves are counted, and then the quick-transfer stage."""
         self._update()
-        search = self._search(drop_empty=True)
+        self._sort(drop_empty=True)
+        search = self._search()
         if len(self.centres) == 1:
             return 0
         if self.runners_up is None:  # any other cluster will do until the first pass finds the best
@@ -161,12 +170,14 @@ class _Partition:
         means = fixed_point_means(self.sums, np.maximum(self.counts, 1), self.points.fraction_bits)
         np.copyto(self.centres, means, "unsafe", where=self.counts[:, None] > 0)
 
-    def _search(self, drop_empty: bool) -> "kernel.Search":
+    def _sort(self, drop_empty: bool) -> None:
         self.arrange(np.argsort(kernel.squared_lengths(self.centres), stable=True), drop_empty)
+
+    def _search(self) -> "kernel.Search":
         return kernel.Search(self.points, self.centres, self.sums, self.counts)
 
     def _assign(self) -> Labels:
-        search, labels = self._search(drop_empty=False), np.empty_like(self.labels)
+        search, labels = self._search(), np.empty_like(self.labels)
         self._each_span(search.assign, self.labels, labels, threads=self.threads)
         return labels
 

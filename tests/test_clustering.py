@@ -26,23 +26,18 @@ def test_centres_are_means_and_the_objective_is_true(algorithm):
 
 
 @pytest.mark.parametrize(
-    ("points", "clusters", "fraction_bits"),
-    [(BLOCKS, 8, 7), (BLOCKS, 100, 7), (BLOCKS[:300, :3] // 4, 12, 9), (BLOCKS.astype(int) * 200, 30, 13)],
+    ("points", "clusters"),
+    [(BLOCKS, 8), (BLOCKS, 100), (BLOCKS[:300, :3] // 4, 12), (BLOCKS.astype(int) * 200, 30)],
 )
-def test_no_single_move_improves_hartigan_wong(points, clusters, fraction_bits):
+def test_no_single_move_improves_hartigan_wong(points, clusters):
     result = bkmref.kmeans(points, clusters)
     assert result.converged
     counts, home = np.bincount(result.labels), (np.arange(len(points)), result.labels)
     distances = squared_distances(points, result.centres)
-    # Rounding moves each coordinate of a centre by at most half of its last bit.
-    rounding = np.sqrt(points.shape[1]) / 2 ** (fraction_bits + 1)
-    costs = ((np.sqrt(distances) + rounding) ** 2) * counts / (counts + 1)
+    costs = distances * counts / (counts + 1)
     costs[home] = np.inf
-    alone = counts[result.labels] == 1
-    savings = (np.sqrt(distances[home]) - rounding).clip(0) ** 2 * (counts / np.maximum(counts - 1, 1))[
-        result.labels
-    ]
-    assert (savings <= costs.min(1) + 2.0 ** (2 - fraction_bits))[~alone].all()
+    savings = distances[home] * (counts / np.maximum(counts - 1, 1))[result.labels]
+    assert (savings <= costs.min(1) * (1 + 1e-9)).all()
 
 
 def test_hartigan_wong_improves_on_where_lloyd_stops():

@@ -14,19 +14,30 @@ static void recentre(Search *s, int cluster) {
   publish(s, cluster);
 }
 
-// Swaps a point's label and runner-up, if that pays by the unrounded means too.
-static int move_point(Search *s, int64_t index, int32_t *label, int32_t *runner_up) {
+// How much the objective changes as a point joins (`step` 1) or leaves (-1) a cluster, by the unrounded mean.
+INLINE double exact_cost(const Search *s, int64_t index, int cluster, int step) {
   const Coordinate *point = point_at(s, index);
-  int home = *label, other = *runner_up, dimensions = s->dimensions;
-  double at_home = (double)s->counts[home], at_other = (double)s->counts[other], saving = 0, cost = 0;
-  for (int i = 0; i < dimensions; i++) {
-    double from_home = at_home * point[i] - s->sums[(size_t)home * dimensions + i];
-    double from_other = at_other * point[i] - s->sums[(size_t)other * dimensions + i];
-    saving += from_home * from_home, cost += from_other * from_other;
-  }
-  if (cost / (at_other * (at_other + 1)) * (1 + 0x1p-32) >= saving / (at_home * (at_home - 1))) return 0;
-  add_point(point, dimensions, -1, home, s->sums, s->counts);
-  add_point(point, dimensions, 1, other, s->sums, s->counts);
+  const double *sums = s->sums + (size_t)cluster * s->dimensions;
+  double count = (double)s->counts[cluster], total = 0;
+  for (int i = 0; i < s->dimensions; i++)
+    total += (count * point[i] - sums[i]) * (count * point[i] - sums[i]);
+  return total / (count * (count + step));
+}
+
+// Costs are first estimated from the rounded centres. One that is estimated above this is truly above `cost`.
+INLINE Real surely_above(const Search *s, Real cost) {
+  float root = sqrtf((float)cost + 2) + s->doubt;
+  return root * root * SAFETY;
+}
+
+// Swaps a point's label and runner-up, if that lowers the objective.
+static int move_point(Search *s, int64_t index, int32_t *label, int32_t *runner_up) {
+  int home = *label, other = *runner_up;
+  if (s->counts[home] == 1 ||
+      exact_cost(s, index, other, 1) * (1 + 0x1p-32) >= exact_cost(s, index, home, -1))
+    return 0;
+  add_point(point_at(s, index), s->dimensions, -1, home, s->sums, s->counts);
+  add_point(point_at(s, index), s->dimensions, 1, other, s->sums, s->counts);
   recentre(s, home);
   recentre(s, other);
   *label = other, *runner_up = home;
@@ -39,7 +50,8 @@ INLINE Real cost_of_joining(const Search *s, int64_t index, int cluster) {
 
 INLINE int offer(Search *s, int64_t index, int32_t *label, int32_t *runner_up) {
   Real saving = (Real)distance_to(s, index, *label) * s->leave_weights[*label];
-  return cost_of_joining(s, index, *runner_up) < saving && move_point(s, index, label, runner_up);
+  return cost_of_joining(s, index, *runner_up) <= surely_above(s, saving) &&
+         move_point(s, index, label, runner_up);
 }
 
 // Weighs `count` groups at once, because one chain of sums would leave the multipliers waiting.
@@ -60,14 +72,34 @@ INLINE void weigh_groups(const Search *s, int64_t index, int home, int first, in
     // Floats that are not negative sort as their bits do.
     Lanes keys = (Lanes)costs | ((labels == home) & LARGEST_KEY);
     keep_least(least, least_labels, &keys, &labels);
+    ((RealLanes *)s->estimates)[first + i] = costs;
   }
+}
+
+// The cluster with the least estimate, unless others come so close that exact costs must decide.
+INLINE int settle(const Search *s, int64_t index, int home, int best, Run run) {
+  Real limit = surely_above(s, s->estimates[best]);
+  s->estimates[home] = INFINITY;
+  int close = 0, stop = min_int(run.stop * LANES, s->clusters);
+  for (int cluster = run.first * LANES; cluster < run.stop * LANES; cluster++)
+    close += s->estimates[cluster] <= limit;
+  if (close == 1) return best;
+  double least = INFINITY;
+  for (int cluster = run.first * LANES; close && cluster < stop; cluster++)
+    if (s->estimates[cluster] <= limit) {
+      double cost = exact_cost(s, index, cluster, 1);
+      if (cost < least) least = cost, best = cluster;
+      close--;
+    }
+  return best;
 }
 
 INLINE int cheapest_other(const Search *s, int64_t index, int home, int runner_up) {
   Run run = {0, s->groups};
   if (s->groups > 4 && s->groups * (s->pairs + 2) > 100) {  // or else the bound would cost more than it saves
     float length = sqrtf((float)distance_from_origin(s, index));
-    run = groups_in_reach(s, length, length, ((float)cost_of_joining(s, index, runner_up) + 1) * SAFETY, 1);
+    run = groups_in_reach(s, length, length, (float)surely_above(s, cost_of_joining(s, index, runner_up)) + 1,
+                          1);
   }
   Lanes least = (Lanes){0} + LARGEST_KEY, least_labels = {0};
   int group = run.first;
@@ -75,7 +107,7 @@ INLINE int cheapest_other(const Search *s, int64_t index, int home, int runner_u
     weigh_groups(s, index, home, group, 4, &least, &least_labels);
   for (; group + 1 < run.stop; group += 2) weigh_groups(s, index, home, group, 2, &least, &least_labels);
   if (group < run.stop) weigh_groups(s, index, home, group, 1, &least, &least_labels);
-  return winner(&least, &least_labels);
+  return settle(s, index, home, winner(&least, &least_labels), run);
 }
 
 int64_t SIZED(kmeans_optimal_transfer)(void *state, int64_t start, int64_t stop, int32_t *labels,

@@ -33,6 +33,8 @@ typedef struct {
   Coordinate *panel;  // [group][pair of dimensions][lane][2]
   Distance *biases;   // a centre's distance from the origin
   Real *join_weights, *leave_weights;
+  Real *estimates;  // of what the point in hand would cost each cluster
+  float doubt;      // how far the rounding of two centres can move the roots of their costs apart
   int64_t *changed_at;
   float *shortest, *longest, *lightest;  // bounds on each group's lengths and join weights
 } Search;
@@ -54,6 +56,7 @@ static uintptr_t lay_out(Search *s, int clusters, int dimensions, uintptr_t next
   s->biases = take_aligned(&next, padded * sizeof(Distance));
   s->join_weights = take_aligned(&next, padded * sizeof(Real));
   s->leave_weights = take_aligned(&next, padded * sizeof(Real));
+  s->estimates = take_aligned(&next, padded * sizeof(Real));
   s->changed_at = take_aligned(&next, padded * sizeof(int64_t));
   s->shortest = take_aligned(&next, s->groups * sizeof(float));
   s->longest = take_aligned(&next, s->groups * sizeof(float));
@@ -97,6 +100,8 @@ void SIZED(kmeans_start)(const Coordinate *values, const Coordinate *tail, int64
   Search *s = state;
   *s = (Search){{values, tail, tail_start}, squares, sums, counts, count, .fraction_bits = fraction_bits};
   lay_out(s, clusters, dimensions, (uintptr_t)(s + 1));
+  // Each coordinate is off by at most half a step, and the weights' roots are at most 1 and 1.42.
+  s->doubt = 2.5f * 0.5f * sqrtf((float)dimensions / (float)(2 << fraction_bits));
   for (int group = 0; group < s->groups; group++) s->shortest[group] = s->lightest[group] = INFINITY;
   for (int cluster = 0; cluster < clusters; cluster++) {
     memcpy(s->rows + (size_t)cluster * s->stride, centres + (size_t)cluster * dimensions,

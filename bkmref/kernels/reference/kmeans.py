@@ -69,29 +69,38 @@ class Seeding:
 class Search:
     """Finds the best centres for points. The lowest label wins a tie.
 
-    The two transfers are Hartigan and Wong's. They need two clusters or more, none empty, and keep `sums`
-    and `counts` up to date. Passes go over all points in order, and the first is an optimal-transfer one.
+    The two transfers are Hartigan and Wong's, and go by the unrounded means. They need two clusters or more,
+    none empty, whose `centres` are their rounded means, and keep `sums` and `counts` up to date. Passes go
+    over all points in order, and the first is an optimal-transfer one.
     """
 
     def __init__(self, points: Points, centres: NDArray[Any], sums: Reals, counts: Integers) -> None:
-        self._points, self._sums, self._counts = points, sums, counts
-        self._centres = centres.astype(np.float64)
-        self._biases = (squared_lengths(centres) >> points.fraction_bits + 1).astype(np.float64)
-        self._real = np.float32 if points.values.itemsize == 2 else np.float64
+        self._points, self._centres, self._sums, self._counts = points, centres, sums, counts
         self._batch = max(1, 2**20 // max(centres.shape))
 
     def assign(self, start: int, stop: int, hints: Labels, labels: Labels) -> None:
         """Sets labels to the nearest centres. Good `hints` make C faster, and change no result."""
+        biases = squared_lengths(self._centres) >> self._points.fraction_bits + 1
         for first, last in spans(stop - start, self._batch):
             batch = slice(start + first, start + last)
-            labels[batch] = self._distances(batch).argmin(1)
+            # These are the distances less a constant. As integers under 2^53, they are exact in any order.
+            labels[batch] = (biases - self._points.values[batch] @ self._centres.T.astype(np.float64)).argmin(
+                1
+            )
 
     def optimal_transfer(self, start: int, stop: int, labels: Labels, runners_up: Labels) -> int:
         """Offers each point to the cluster that it would cost least to join, which becomes its runner-up."""
 
         def cheapest(batch: slice) -> Labels:
-            costs = self._distances(batch).astype(self._real) * self._weights(self._counts, 1)
+            """A matrix product, whose last bits may vary, makes a short list. Exact costs decide."""
+            values, squares = self._points.values[batch], self._points.squares[batch, None]
+            means = self._sums / self._counts[:, None]
+            lengths = np.vecdot(means, means)
+            costs = (squares + lengths - 2 * (values @ means.T)) * (self._counts / (self._counts + 1))
             costs[np.arange(len(costs)), labels[batch]] = np.inf
+            rows, close = np.nonzero(costs <= costs.min(1, keepdims=True) + 1e-9 * (squares + lengths.max()))
+            costs[:] = np.inf
+            costs[rows, close] = self._costs(values[rows], close, 1)
             return costs.argmin(1)
 
         return self._transfer(start, stop, labels, runners_up, cheapest)
@@ -107,44 +116,25 @@ class Search:
         moves, size = 0, 16
         while start < stop:
             batch = slice(start, min(start + min(size, self._batch), stop))
-            homes, others = labels[batch], choose(batch)
-            tempted = self._costs(batch, others, 1) < self._costs(batch, homes, -1)
-            taken = int(tempted.argmax()) + 1 if tempted.any() else len(tempted)
-            runners_up[start : start + taken] = others[:taken]
-            start, size = start + taken, 2 * taken + 16
-            if tempted[taken - 1] and self._move(start - 1, [homes[taken - 1], others[taken - 1]]):
-                labels[start - 1], runners_up[start - 1] = runners_up[start - 1], labels[start - 1]
+            values, homes, others = self._points.values[batch], labels[batch], choose(batch)
+            pays = self._costs(values, others, 1) * MARGIN < self._costs(values, homes, -1)
+            last = int(pays.argmax()) if pays.any() else len(pays) - 1
+            runners_up[start : start + last + 1] = others[: last + 1]
+            if pays[last]:
+                home, other = homes[last], others[last]
+                for cluster, step in ((home, -1), (other, 1)):
+                    self._sums[cluster] += step * values[last]
+                    self._counts[cluster] += step
+                labels[start + last], runners_up[start + last] = other, home
                 moves += 1
+            start, size = start + last + 1, 2 * last + 16
         return moves
 
-    def _move(self, index: int, pair: list[int]) -> bool:
-        """Moves a point from one cluster to the other, if that pays by the unrounded means too."""
-        point, steps = self._points.values[index], np.array([-1, 1])
-        sums, counts = self._sums[pair], self._counts[pair]
-        offsets = counts[:, None] * point - sums
-        saving, cost = (offsets * offsets).cumsum(1)[:, -1] / (counts * (counts + steps))
-        if cost * MARGIN >= saving:
-            return False
-        self._sums[pair], self._counts[pair] = sums, counts = sums + steps[:, None] * point, counts + steps
-        self._centres[pair] = centres = fixed_point_means(sums, counts, self._points.fraction_bits)
-        self._biases[pair] = squared_lengths(centres.astype(np.int64)) >> self._points.fraction_bits + 1
-        return True
+    def _costs(self, values: NDArray[Any], clusters: NDArray[Any], step: int) -> Reals:
+        """How much the objective changes as each point joins (`step` 1) or leaves (-1) its cluster.
 
-    def _distances(self, batch: slice) -> Reals:
-        """From each point to every centre. The sums are integers under 2^53, so any order is exact."""
-        products = self._points.values[batch] @ self._centres.T
-        return self._biases - products + self._own(batch)[:, None]
-
-    def _costs(self, batch: slice, clusters: Labels, step: int) -> NDArray[Any]:
-        """How much the objective changes as each point joins (`step` 1) or leaves (-1) one cluster."""
-        products = np.vecdot(self._points.values[batch], self._centres[clusters])
-        distances = self._biases[clusters] - products + self._own(batch)
-        return distances.astype(self._real) * self._weights(self._counts[clusters], step)
-
-    def _own(self, batch: slice) -> Integers:
-        return self._points.squares[batch] << self._points.fraction_bits - 1
-
-    def _weights(self, counts: Integers, step: int) -> NDArray[Any]:
-        """n / (n + step). A point that is alone saves nothing by leaving, so no cluster empties."""
-        after = counts + step
-        return (counts * (after > 0) / np.maximum(after, 1)).astype(self._real)
+        The squares are added in order. A point that is alone saves nothing, so no cluster empties.
+        """
+        counts = self._counts[clusters].astype(np.float64)
+        offsets = counts[:, None] * values - self._sums[clusters]
+        return (offsets * offsets).cumsum(1)[:, -1] / np.maximum(counts * (counts + step), 1)
