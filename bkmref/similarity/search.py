@@ -1,5 +1,6 @@
 """Finds the stored pictures nearest to a query: a shortlist from sketches, and then exact scores."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bkmref.batch import Outcome, map_items
-from bkmref.parallel import map_threads
+from bkmref.parallel import map_threads, spans
 from bkmref.similarity import tasks
 from bkmref.similarity.entry import Entry
 from bkmref.similarity.matrix import score_matrix
@@ -16,8 +17,9 @@ from bkmref.similarity.model import EPSILON, Floats, scores, snr_at_scale
 from bkmref.similarity.recipe import Recipe
 from bkmref.similarity.store import Sketches, Store, Stored, entry_crc32
 
-SHORTLIST = 100  # pictures scored exactly, at the least
-NARROWING = 8  # each scale's sketches keep one candidate in this many, and the last keep the shortlist
+CANDIDATES = 1200  # kept by their sketches, at the least
+FIRST_ROUND, LATER_ROUNDS = 64, 32  # candidates scored exactly before each look at whether to go on
+MISSES = 1 / 80  # the share of the true best that may be expected among the candidates left unscored
 RERANKED = 40  # best pictures whose neighbours are compared, at the least
 SCORED_TOGETHER = 16
 
@@ -33,19 +35,28 @@ def nearest(
 ) -> list[Hit]:
     """Copies of the query come first, because others can score over 1. Mean colour breaks ties."""
     wanted = max(2 * count, RERANKED) if rerank else count
-    size = max(SHORTLIST, 4 * count)
-    if exhaustive or store.count() <= size:
-        ids: Iterable[int] = store.ids()
-    else:
-        ids = sorted({*_shortlist(store, query, size, threads), *store.copies(query, size)})
     crc32 = entry_crc32(query)
+    hits: list[Hit] = []
 
     def order(score: float, picture: Stored) -> tuple[bool, float, float, bytes]:
         return picture.crc32 != crc32, -score, float(_distance(picture.colour, query)), picture.path
 
-    hits: list[Hit] = []
-    for batch in _score(store, query, iter(ids), threads):
-        hits = sorted(hits + batch, key=lambda hit: order(*hit))[:wanted]
+    def consider(ids: Iterable[int]) -> Iterator[float]:
+        """Scores some pictures exactly, and keeps the best so far in `hits`."""
+        for batch in _score(store, query, iter(ids), threads):
+            hits[:] = sorted(hits + batch, key=lambda hit: order(*hit))[:wanted]
+            yield from (hit.score for hit in batch)
+
+    first_round = max(FIRST_ROUND, 2 * wanted)
+    if exhaustive or store.count() <= first_round:
+        deque(consider(store.ids()), maxlen=0)
+    else:
+        estimates = _shortlist(store, query, max(CANDIDATES, 8 * wanted), threads)
+        ids, guesses = list(estimates), np.array([*estimates.values()])
+        exact = list(consider(ids[:first_round]))
+        while (done := len(exact)) < len(ids) and _misses(guesses, exact, wanted) > MISSES * wanted:
+            exact += consider(ids[done : done + LATER_ROUNDS])
+        deque(consider(sorted({*store.copies(query, wanted)} - {*ids[: len(exact)]})), maxlen=0)
     if rerank:
         matrix = score_matrix(
             [query.model, *(hit.picture.model for hit in hits)], store.recipe, threads=threads
@@ -55,22 +66,28 @@ def nearest(
     return hits[:count]
 
 
+def _misses(guesses: Floats, exact: list[float], wanted: int) -> float:
+    """How many unscored candidates may yet be among the best, going by the errors of the latest guesses."""
+    done = len(exact)
+    errors = exact[done // 2 :] - guesses[done // 2 : done]
+    gaps = (sorted(exact)[-wanted] - guesses[done:] - errors.mean() + EPSILON) / (errors.std() + EPSILON / 16)
+    return float(((1 - np.tanh(0.9 * gaps)) / 2).sum())  # a logistic tail, which is longer than a normal one
+
+
 def _score(store: Store, query: Entry, ids: Iterator[int], threads: int) -> Iterator[list[Hit]]:
     def score(pictures: list[Stored]) -> list[Hit]:
         row = scores([query.model], [picture.model for picture in pictures], store.recipe)[0]
         return list(map(Hit, row.tolist(), pictures))
 
     while pictures := [store.load(number) for number in islice(ids, SCORED_TOGETHER * threads)]:
-        yield from map_threads(
-            score, [pictures[i::threads] for i in range(min(threads, len(pictures)))], threads
-        )
+        parts = [pictures[start:stop] for start, stop in spans(len(pictures), -(-len(pictures) // threads))]
+        yield from map_threads(score, parts, threads)
 
 
-def _shortlist(store: Store, query: Entry, size: int, threads: int) -> list[int]:
-    """The coarse scale tells more, so it goes first, and only its best are read at the fine one."""
+def _shortlist(store: Store, query: Entry, keep: int, threads: int) -> dict[int, float]:
+    """Ids and their estimated scores, best first. The coarse scale tells more, so it alone chooses them."""
     losses: dict[int, float] = {}
     for scale in reversed(range(len(query.sketches))):
-        keep = size * NARROWING**scale
         batches = store.sketches(scale, list(losses) or None)
         estimate = partial(_estimate, query=query, scale=scale, earlier=losses, recipe=store.recipe)
         # Reading takes as long as scoring, so one more thread is all that helps.
@@ -84,7 +101,7 @@ def _shortlist(store: Store, query: Entry, size: int, threads: int) -> list[int]
             rows = np.concatenate([best, *some])
             best = rows[np.lexsort(rows.T[::-1])[:keep]]
         losses = {int(number): loss for loss, _, number in best.tolist()}
-    return list(losses)
+    return {number: 1 - loss for number, loss in losses.items()}
 
 
 def _estimate(batch: Sketches, query: Entry, scale: int, earlier: dict[int, float], recipe: Recipe) -> Floats:

@@ -1,8 +1,9 @@
-"""The index file (clause 7.9): an SQLite database. This module holds all of its SQL."""
+"""The index file (clause 7.8): an SQLite database. This module holds all of its SQL."""
 
 import json
 import os
 import sqlite3
+import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -29,12 +30,11 @@ SCHEMA = (
     "CREATE TABLE recipe (settings TEXT NOT NULL)",
     """CREATE TABLE pictures (
         id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE, stamp TEXT NOT NULL, file_sha256 BLOB NOT NULL,
-        red REAL NOT NULL, green REAL NOT NULL, blue REAL NOT NULL, own_snr REAL NOT NULL,
         height INTEGER NOT NULL, width INTEGER NOT NULL, crc32 INTEGER NOT NULL)""",
     "CREATE INDEX copies ON pictures (crc32)",
     "CREATE TABLE samples (id INTEGER PRIMARY KEY, samples BLOB NOT NULL)",
     """CREATE TABLE sketches (
-        id INTEGER PRIMARY KEY, own_snr REAL NOT NULL, patches BLOB NOT NULL, dictionary BLOB NOT NULL)""",
+        id INTEGER PRIMARY KEY, figures BLOB NOT NULL, patches BLOB NOT NULL, dictionary BLOB NOT NULL)""",
 )
 
 
@@ -137,19 +137,14 @@ class Store:
 
     def put(self, source: Source, entry: Entry) -> None:
         self.remove(source.path)
-        fields = *source, *entry.colour, entry.model.own_snr, *entry.samples.shape[1:3], entry_crc32(entry)
         execute = self._database.execute
-        number = execute("INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", fields).lastrowid
+        fields = *source, *entry.samples.shape[1:3], entry_crc32(entry)
+        number = execute("INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?, ?, ?)", fields).lastrowid
         execute("INSERT INTO samples VALUES (?, ?)", [number, entry.samples.tobytes()])
         for scale, sketch in enumerate(entry.sketches):
-            row = (
-                scale * SCALE_STRIDE,
-                number,
-                sketch.own_snr,
-                _blob(sketch.patches),
-                _blob(sketch.dictionary),
-            )
-            execute("INSERT INTO sketches VALUES (? + ?, ?, ?, ?)", row)
+            figures = np.array([*entry.colour, entry.model.own_snr, sketch.own_snr], "<f8").tobytes()
+            blobs = figures, _blob(sketch.patches), _blob(sketch.dictionary)
+            execute("INSERT INTO sketches VALUES (? + ?, ?, ?, ?)", [number, scale * SCALE_STRIDE, *blobs])
 
     def restamp(self, source: Source) -> None:
         self._database.execute("UPDATE pictures SET stamp = ? WHERE path = ?", [source.stamp, source.path])
@@ -165,39 +160,37 @@ class Store:
         """Test patches are drawn again from the samples, which take an eighth of their room."""
         recipe, execute = self.recipe, self._database.execute
         with self._decoding():
-            path, *colour, own_snr, height, width, crc32, blob = execute(
-                "SELECT path, red, green, blue, own_snr, height, width, crc32, samples"
+            path, height, width, crc32, blob = execute(
+                "SELECT path, height, width, crc32, samples"
                 " FROM pictures JOIN samples USING (id) WHERE id = ?",
                 [number],
             ).fetchone()
-            rows = execute(
-                "SELECT dictionary FROM sketches WHERE id IN (?, ?) ORDER BY id",
-                [number, number + SCALE_STRIDE],
-            )
-            atoms = b"".join(dictionary for (dictionary,) in rows)
+            select = "SELECT figures, dictionary FROM sketches WHERE id IN (?, ?) ORDER BY id"
+            figures, dictionaries = zip(*execute(select, [number, number + SCALE_STRIDE]), strict=True)
+            *colour, own_snr, _ = struct.unpack("<5d", figures[0])
+            atoms = b"".join(dictionaries)
             if zlib.crc32(atoms, zlib.crc32(blob)) != crc32:
                 raise ValueError("a picture does not match its crc32")
             samples = np.frombuffer(blob, np.uint8).reshape(1, height, width, recipe.channels)
             tests = np.array([patches.draw(samples, recipe, s, recipe.test_patches) for s in recipe.scales])
-            model = Model(tests, self._rows([atoms], len(recipe.scales), recipe.atoms), float(own_snr))
-            return Stored(bytes(path), np.array(colour, np.float64), crc32, model)
+            model = Model(tests, self._rows([atoms], len(recipe.scales), recipe.atoms), own_snr)
+            return Stored(bytes(path), np.array(colour), crc32, model)
 
     def sketches(self, scale: int, ids: Sequence[int] | None) -> Iterator[Sketches]:
         """Those of some pictures, in the order of their ids, or of all. `scale` counts from 0."""
-        select = (
-            "SELECT pictures.id, red, green, blue, pictures.own_snr, sketches.own_snr, patches, dictionary"
-            " FROM pictures CROSS JOIN sketches ON sketches.id = pictures.id + ?"
-        )
-        # The ids are our own integers, and may outnumber the parameters that a statement can have.
-        where = "" if ids is None else f" WHERE pictures.id IN ({','.join(map(str, ids))})"
-        cursor = self._database.execute(f"{select}{where} ORDER BY pictures.id", [scale * SCALE_STRIDE])
+        first = scale * SCALE_STRIDE
+        where = f"id > {first} AND id < {first + SCALE_STRIDE}"
+        if ids is not None:  # they are our own integers, and may outnumber a statement's parameters
+            where = f"id IN ({','.join(str(first + number) for number in ids)})"
+        columns = f"id - {first}, figures, patches, dictionary"
+        cursor = self._database.execute(f"SELECT {columns} FROM sketches WHERE {where} ORDER BY id")
         size, atoms = sketch_size(self.recipe), self.recipe.atoms
         while rows := cursor.fetchmany(1 + BATCH_BYTES // (2 * (size + atoms) * self.recipe.length)):
             with self._decoding():
-                numbers, *fields, few, dictionaries = zip(*rows, strict=True)
-                *colours, model_snrs, sketch_snrs = np.array(fields, np.float64)
+                numbers, blobs, few, dictionaries = zip(*rows, strict=True)
+                figures = np.frombuffer(b"".join(blobs), "<f8").reshape(len(rows), 5)
                 arrays = self._rows(few, len(rows), size), self._rows(dictionaries, len(rows), atoms)
-            yield Sketches(np.array(numbers), np.transpose(colours), model_snrs, sketch_snrs, *arrays)
+            yield Sketches(np.array(numbers), figures[:, :3], figures[:, 3], figures[:, 4], *arrays)
 
     def _rows(self, blobs: Sequence[bytes], sets: int, count: int) -> Rows:
         values = np.frombuffer(b"".join(blobs), "<i2").astype(np.int16, copy=False)
@@ -219,7 +212,7 @@ class Store:
     def _decoding(self) -> Iterator[None]:
         try:
             yield
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, struct.error) as error:
             raise InvalidFileError(f"{self._name} is damaged ({error}); delete it and index again") from None
 
 

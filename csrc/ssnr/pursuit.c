@@ -136,7 +136,8 @@ static void load_dictionary(Coder *coder, const int16_t *dictionary) {
 }
 
 // Step `step` for every patch of a batch, from the keys of the best atoms. One lane works on each patch.
-INLINE void take_atoms(const Coder *coder, Batch *restrict batch, const int32_t *keys, int step, int vectors) {
+INLINE void take_atoms(const Coder *coder, Batch *restrict batch, const int32_t *keys, int step,
+                       int vectors) {
     const float *matches = (const float *)coder->matches, *gram = (const float *)coder->gram;
     const int width = vectors * LANES;
     Column pivot, match, along[MAX_SPARSITY];
@@ -201,7 +202,8 @@ INLINE void pursue_sized(const Coder *restrict coder, Batch *restrict batch, int
     UNROLLED for (int step = 0; step < sparsity; step++) {
         Ints keys[BATCH];
         _Pragma("GCC unroll 1") for (int p = 0; p < BATCH; p++)
-            keys[p] = step ? later_keys(coder, batch, p, step, vectors) : first_keys(coder, batch, p, vectors);
+            keys[p] = step ? later_keys(coder, batch, p, step, vectors)
+                           : first_keys(coder, batch, p, vectors);
         // Halving until one lane is left of each patch.
         UNROLLED for (int count = BATCH / 2; count >= BATCH / LANES; count /= 2)
             UNROLLED for (int i = 0; i < count; i++) keys[i] = larger_of_pairs(keys[2 * i], keys[2 * i + 1]);
