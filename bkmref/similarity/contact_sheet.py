@@ -9,7 +9,7 @@ from bkmref import images
 from bkmref.arguments import Pixels
 from bkmref.errors import Error
 from bkmref.similarity.index import Match
-from bkmref.similarity.prepare import prepare, shrink
+from bkmref.similarity.prepare import prepare, resize
 from bkmref.similarity.recipe import resolve
 
 SIDE, MARGIN, BAR, COLUMNS = 192, 8, 6, 5
@@ -39,6 +39,6 @@ def _cell(picture: Any, score: float, bar: tuple[int, int, int]) -> Pixels:
     height, width = (max(1, side * SIDE // longest) for side in pixels.shape[:2])
     top, left = MARGIN + (SIDE - height) // 2, (CELL - width) // 2
     cell = np.full((CELL, CELL, 3), PAPER, np.uint8)
-    cell[top : top + height, left : left + width] = shrink(pixels, height, width)
+    cell[top : top + height, left : left + width] = resize(pixels, height, width)
     cell[CELL - MARGIN - BAR + 2 : CELL - MARGIN, (CELL - SIDE) // 2 :][:, : round(score * SIDE)] = bar
     return cell

@@ -1,7 +1,7 @@
 """What a collection keeps of each picture: enough to score it exactly, and a sketch to shortlist it by."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from bkmref import images
 from bkmref.similarity.model import Floats, Model, learn_samples, snr_at_scale
 from bkmref.similarity.patches import Rows
-from bkmref.similarity.prepare import Samples, mean_colour, prepare, with_channels
+from bkmref.similarity.prepare import Samples, mean_colour, prepare, resize, shape_of_area, with_channels
 from bkmref.similarity.recipe import Recipe
 
 SKETCH_SHARE = 16  # a sketch has one of this many test patches
@@ -50,6 +50,13 @@ def learn_entry(picture: Any, recipe: Recipe) -> Entry:
     model = learn_samples(samples, recipe)
     sketches = [_sketch(*scale, recipe) for scale in zip(model.patches, model.dictionaries, strict=True)]
     return Entry(samples, mean_colour(prepared), model, sketches)
+
+
+def at_area(entry: Entry, area: int, recipe: Recipe) -> Entry:
+    """The same picture, learnt again with about that many pixels."""
+    _, height, width, _ = entry.samples.shape
+    pixels = resize(entry.samples[0], *shape_of_area(height, width, area, recipe.patch))
+    return replace(learn_entry(pixels if recipe.colour else pixels[..., 0], recipe), colour=entry.colour)
 
 
 def sketch_size(recipe: Recipe) -> int:

@@ -27,8 +27,9 @@ def prepare(picture: Any, recipe: Recipe) -> Samples:
             f"the picture is {width}x{height}, smaller than one {recipe.patch}x{recipe.patch} patch"
         )
     levels = _levels(frames) if frames[0].dtype == np.uint16 else None
-    shape = shrunk_shape(height, width, recipe)
-    return np.stack([shrink(_opaque(frame, levels), *shape) for frame in frames])
+    area = recipe.size**2
+    shape = shape_of_area(height, width, area, recipe.patch) if 0 < area < height * width else (height, width)
+    return np.stack([resize(_opaque(frame, levels), *shape) for frame in frames])
 
 
 def with_channels(samples: Samples, channels: int) -> Samples:
@@ -50,14 +51,11 @@ def mean_colour(samples: Samples) -> NDArray[np.float64]:
     return np.resize([samples[..., channel].mean() for channel in range(samples.shape[-1])], 3)
 
 
-def shrunk_shape(height: int, width: int, recipe: Recipe) -> tuple[int, int]:
-    area = recipe.size**2
-    if not 0 < area < height * width:
-        return height, width
-    return max(recipe.patch, isqrt(area * height // width)), max(recipe.patch, isqrt(area * width // height))
+def shape_of_area(height: int, width: int, area: int, patch: int) -> tuple[int, int]:
+    return max(patch, isqrt(area * height // width)), max(patch, isqrt(area * width // height))
 
 
-def shrink(pixels: Pixels, height: int, width: int) -> Pixels:
+def resize(pixels: Pixels, height: int, width: int) -> Pixels:
     """Each new pixel is the rounded mean of the area that it covers."""
     if pixels.shape[:2] == (height, width):
         return pixels

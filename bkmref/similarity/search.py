@@ -11,7 +11,7 @@ import numpy as np
 from bkmref.batch import Outcome, map_items
 from bkmref.parallel import map_threads, spans
 from bkmref.similarity import tasks
-from bkmref.similarity.entry import Entry
+from bkmref.similarity.entry import Entry, at_area
 from bkmref.similarity.matrix import score_matrix
 from bkmref.similarity.model import EPSILON, Floats, scores, snr_at_scale
 from bkmref.similarity.recipe import Recipe
@@ -31,6 +31,18 @@ class Hit(NamedTuple):
 
 
 def nearest(
+    store: Store, query: Entry, count: int, exhaustive: bool, rerank: bool, threads: int
+) -> list[Hit]:
+    """A query far from the collection's usual size, such as a thumbnail, is tried at that size too."""
+    hits = _nearest(store, query, count, exhaustive, rerank, threads)
+    usual, area = min(store.mean_area(), store.recipe.size**2), query.samples[..., 0].size
+    if hits and hits[0].score < 1 and usual > 0 and not usual / 2 <= area <= usual * 2:
+        others = _nearest(store, at_area(query, usual, store.recipe), count, exhaustive, rerank, threads)
+        return max(hits, others, key=lambda found: found[0].score)
+    return hits
+
+
+def _nearest(
     store: Store, query: Entry, count: int, exhaustive: bool, rerank: bool, threads: int
 ) -> list[Hit]:
     """Copies of the query come first, because others can score over 1. Mean colour breaks ties."""

@@ -126,6 +126,9 @@ class Store:
     def count(self) -> int:
         return self._value("SELECT count(*) FROM pictures")
 
+    def mean_area(self) -> int:
+        return self._value("SELECT CAST(coalesce(avg(height * width), 0) AS INTEGER) FROM pictures")
+
     def ids(self) -> Iterator[int]:
         return (number for (number,) in self._database.execute("SELECT id FROM pictures ORDER BY path"))
 

@@ -15,7 +15,7 @@ from bkmref.similarity.collection import subfolder_labels
 from bkmref.similarity.index import find_pictures
 from bkmref.similarity.model import Floats
 from bkmref.similarity.patches import random_numbers
-from bkmref.similarity.prepare import prepare, shrink, with_channels
+from bkmref.similarity.prepare import prepare, resize, with_channels
 from bkmref.similarity.recipe import RECIPES
 from bkmref.similarity.tasks import Indices
 from bkmref.study.measure import Table
@@ -147,7 +147,7 @@ def _textures(folder: Path) -> tuple[list[Pixels], Indices]:
     for path in find_pictures(folder):
         if min((pixels := _grey(path)).shape[:2]) < side:
             raise ArgumentError(f"{path} is smaller than {side}x{side}")
-        rows = np.vsplit(shrink(pixels, side, side)[..., 0], TILES_ACROSS)
+        rows = np.vsplit(resize(pixels, side, side)[..., 0], TILES_ACROSS)
         tiles += [tile for row in rows for tile in np.hsplit(row, TILES_ACROSS)]
     return tiles, np.arange(len(tiles)) // TILES_ACROSS**2
 

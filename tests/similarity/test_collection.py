@@ -14,7 +14,7 @@ import bkmref
 from bkmref import batch
 from bkmref.similarity import search, store
 from bkmref.similarity.collection import Index, Update, classify, cluster, subfolder_labels
-from bkmref.similarity.prepare import shrink
+from bkmref.similarity.prepare import resize
 
 QUICK = {"training_patches": 400, "iterations": 2}
 
@@ -203,13 +203,15 @@ def test_a_search_holds_little_of_the_collection(many, exhaustive):
     assert peak < len(many) * 163_840 / 4  # a model's bytes
 
 
-def test_a_resized_copy_finds_its_original(folder):
-    fill("photos", 8, side=512)
+@pytest.mark.parametrize(("indexed", "asked"), [(384, 200), (384, 48), (48, 384)])
+def test_a_resized_copy_finds_its_original(folder, indexed, asked):
+    scenes = [picture(384, 384, 1, seed=seed)[..., None] for seed in range(8)]
+    for number, scene in enumerate(scenes):
+        write_pnm(f"photos/{number}.pam", resize(scene, indexed, indexed)[..., 0])
     with Index() as index:
         index.update("photos")
-        for seed in range(8):
-            (match,) = index.search(shrink(picture(512, 512, seed=seed), 200, 200), 1)
-            assert int(match.path.stem) == seed
+        best = [index.search(resize(scene, asked, asked)[..., 0])[0] for scene in scenes]
+    assert [int(match.path.stem) for match in best] == list(range(8))
 
 
 def test_mean_colour_breaks_ties(folder):

@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 from support import picture
 
-from bkmref.similarity.prepare import prepare, shrink
+from bkmref.similarity.prepare import prepare, resize
 from bkmref.similarity.recipe import resolve
 
 
-@pytest.mark.parametrize(("old", "new"), [((9, 14), (8, 5)), ((30, 20), (10, 20)), ((600, 3), (2, 1))])
-def test_shrinking_is_the_mean_by_area(old, new):
+@pytest.mark.parametrize(
+    ("old", "new"), [((9, 14), (8, 5)), ((30, 20), (10, 20)), ((600, 3), (2, 1)), ((5, 4), (12, 9))]
+)
+def test_resizing_is_the_mean_by_area(old, new):
     pixels = np.random.default_rng(0).integers(200, 256, (*old, 3), np.uint8)
     fine = pixels.repeat(new[0], axis=0).repeat(new[1], axis=1).reshape(new[0], old[0], new[1], old[1], 3)
-    assert (shrink(pixels, *new) == np.floor(fine.mean(axis=(1, 3)) + 0.5)).all()
+    assert (resize(pixels, *new) == np.floor(fine.mean(axis=(1, 3)) + 0.5)).all()
 
 
 @pytest.mark.parametrize(
