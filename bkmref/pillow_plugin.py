@@ -12,13 +12,13 @@ from bkmref import codec, container, exif, hidden
 from bkmref.arguments import Pixels
 from bkmref.errors import Error, TruncatedFileError
 from bkmref.images import pillow_pixels, to_8_bits
+from bkmref.kernels import packing
 from bkmref.parallel import map_threads, spans, thread_count
 
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 SETTINGS = ("quality", "effort", "tune", "max_bytes", "min_psnr", "lossless", "book", "threads")
 FIRST_READ = 256  # bytes: enough for any header without metadata
 PNG_DEPTH = 24  # the byte of a PNG file that has it
-OPAQUE = 0xFF000000
 NO_LIMIT = 2**63  # inside Pillow, Image.MAX_IMAGE_PIXELS is the limit
 
 
@@ -97,18 +97,13 @@ class BkmImageFile(ImageFile.ImageFile):
 
 
 def _map_rgb(pixels: Pixels) -> Any:
-    """Pillow's storage for RGB: four bytes a pixel. Its own copy takes nearly as long as decoding does."""
+    """Pillow's storage for RGB: four bytes a pixel. Its own copy takes longer than decoding does."""
     height, width, _ = pixels.shape
-    samples = np.ascontiguousarray(pixels).reshape(-1)
-    words = np.empty(height * width, "<u4")
-    overlapping = np.ndarray(len(words) - 1, "<u4", samples, strides=(3,))  # each reads one byte too many
-
-    def pad(span: tuple[int, int]) -> None:
-        np.bitwise_or(overlapping[slice(*span)], OPAQUE, out=words[slice(*span)])
-
-    map_threads(pad, spans(len(overlapping), 2**20), thread_count(None))
-    words[-1] = int.from_bytes(samples[-3:], "little") | OPAQUE
-    return Image.core.map_buffer(words, (width, height), "raw", 0, ("RGB", 0, 1))  # type: ignore[attr-defined]
+    samples = np.ascontiguousarray(pixels).reshape(-1, 3)
+    padded = np.empty((len(samples), 4), np.uint8)
+    parts = [slice(*span) for span in spans(len(samples), 2**21)]
+    map_threads(lambda part: packing.pad_rgb(samples[part], padded[part]), parts, thread_count(None))
+    return Image.core.map_buffer(padded, (width, height), "raw", 0, ("RGB", 0, 1))  # type: ignore[attr-defined]
 
 
 def _save(image: Image.Image, file: IO[bytes], filename: str | bytes) -> None:
