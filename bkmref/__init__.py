@@ -19,6 +19,7 @@ _HOMES = {
     "encode": "codec",
     "encode_classic": "classic.encoder",
     "info": "codec",
+    "train": "books",
     "decode_files": "bulk",
     "encode_files": "bulk",
     "kmeans": "clustering",
@@ -29,6 +30,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from bkmref.books import train as train
     from bkmref.bulk import decode_files as decode_files
     from bkmref.bulk import encode_files as encode_files
     from bkmref.classic.encoder import encode_classic as encode_classic

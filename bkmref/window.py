@@ -1,5 +1,6 @@
 """The part of a picture to decode, and the plain way to reduce it."""
 
+from types import EllipsisType
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,20 @@ class Window(NamedTuple):
         left, top, right, bottom = (edge * factor for edge in self)
         return Window(left, top, min(right, width), min(bottom, height))
 
+    def around(self, margin: int, factor: int, width: int, height: int) -> "Window":
+        """The cells within `margin` of this window, in a grid of this size and `factor` times coarser."""
+        left, top, right, bottom = self
+        return Window(
+            max((left - margin) // factor, 0),
+            max((top - margin) // factor, 0),
+            min(-((-right - margin) // factor), width),
+            min(-((-bottom - margin) // factor), height),
+        )
+
+    def slices(self, x: int = 0, y: int = 0) -> tuple[EllipsisType, slice, slice]:
+        """Picks this window from the last two axes of an array that starts at (x, y)."""
+        return ..., slice(self.top - y, self.bottom - y), slice(self.left - x, self.right - x)
+
 
 def average(pixels: Pixels, factor: int) -> Pixels:
     """The mean of each `factor` x `factor` square. Colours are weighted by alpha, so that none bleeds."""
@@ -37,14 +52,16 @@ def average(pixels: Pixels, factor: int) -> Pixels:
         return pixels
     height, width, channels = pixels.shape
     reduced = np.empty((-(-height // factor), -(-width // factor), channels), pixels.dtype)
-    columns = np.arange(0, width, factor)
 
     def sums(samples: Pixels) -> Pixels:
-        whole = len(samples) // factor * factor
-        rows = samples[:whole].reshape(-1, factor, *samples.shape[1:]).sum(1, np.uint64)
-        if whole < len(samples):
-            rows = np.concatenate([rows, samples[whole:].sum(0, np.uint64, keepdims=True)])
-        return np.add.reduceat(rows, columns, 1)
+        # The narrowest type that holds a sum is the fastest.
+        most = factor**2 * (256**samples.itemsize)
+        for _ in range(2):  # rows, and then columns as the rows of the transpose
+            total = samples[::factor].astype(np.min_scalar_type(min(most, 2**63)), order="K")
+            for offset in range(1, min(factor, len(samples))):
+                total[: -(-(len(samples) - offset) // factor)] += samples[offset::factor]
+            samples = total.swapaxes(0, 1)
+        return samples
 
     for top, bottom in spans(len(reduced), max(1, 2**20 // (width * factor))):
         band = pixels[top * factor : bottom * factor]

@@ -30,6 +30,13 @@ INLINE uint32_t rans_refill(RansReader *reader, uint32_t state) {
   return low ? refilled : state;
 }
 
+// For a caller that knows a word to be left. The arithmetic keeps compilers from making a branch of it.
+INLINE uint32_t rans_refill_unchecked(const uint8_t **word, uint32_t state) {
+  uint64_t low = -(uint64_t)(state < RANS_LOW), next = (*word)[0] | (uint32_t)(*word)[1] << 8;
+  *word += low & 2;
+  return state << (low & 16) | (next & low);
+}
+
 INLINE uint32_t rans_slot(uint32_t state, int precision) { return state & ((1u << precision) - 1); }
 
 // Clause 3.2, once the caller has found the symbol that holds rans_slot().

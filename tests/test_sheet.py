@@ -4,7 +4,7 @@ from support import picture
 
 import bkmref
 from bkmref import sheet
-from bkmref.classic.sheet import MARGIN, RAMP, SIDE
+from bkmref.panels import MARGIN, RAMP, SIDE
 
 
 def test_a_classic_sheet_shows_centres_and_labels():

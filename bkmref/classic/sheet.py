@@ -9,11 +9,7 @@ from bkmref.arguments import Pixels
 from bkmref.classic import syntax
 from bkmref.classic.layout import MEANS, Codebook, Slot
 from bkmref.container import File, Header
-
-SIDE = 640  # of a panel, at most
-MARGIN = 12
-PAPER = 255
-RAMP = [(20, 14, 54), (106, 28, 120), (204, 62, 84), (250, 146, 30), (252, 250, 170)]  # first label to last
+from bkmref.panels import PAPER, SIDE, map_positions, ramp, side_by_side
 
 Members = Sequence[tuple[Slot, Codebook]]
 
@@ -23,14 +19,7 @@ def draw(file: File) -> Pixels:
     groups: dict[tuple[int, range], list[tuple[Slot, Codebook]]] = {}
     for slot, codebook in zip(contents.slots, codebooks, strict=True):
         groups.setdefault((slot.tier, slot.channels), []).append((slot, codebook))
-    rows = []
-    for members in groups.values():
-        panels = [_centres(file.header, members), _labels(file.header, members)]
-        row = np.full((max(map(len, panels)) + MARGIN, 2 * (SIDE + MARGIN), 3), PAPER, np.uint8)
-        for panel, left in zip(panels, (0, SIDE + MARGIN), strict=True):
-            row[: len(panel), left : left + panel.shape[1]] = panel
-        rows.append(row)
-    return np.pad(np.concatenate(rows), [(MARGIN, 0), (MARGIN, 0), (0, 0)], constant_values=PAPER)
+    return side_by_side([(_centres(file.header, g), _labels(file.header, g)) for g in groups.values()])
 
 
 def _centres(header: Header, members: Members) -> Pixels:
@@ -54,10 +43,7 @@ def _centres(header: Header, members: Members) -> Pixels:
 
 def _labels(header: Header, members: Members) -> Pixels:
     """A mean's label is drawn in the mean's colour, and a residual's by its place in the codebook."""
-    longest = max(header.width, header.height)
-    ys, xs = (
-        np.arange(-(-side * SIDE // longest)) * longest // SIDE for side in (header.height, header.width)
-    )
+    ys, xs = map_positions(header.width, header.height)
     panel = np.empty((len(ys), len(xs), 3), np.uint8)
     for slot, codebook in members:
         region, count = slot.region, len(codebook.centres)
@@ -70,8 +56,5 @@ def _labels(header: Header, members: Members) -> Pixels:
         if slot.tier == MEANS:
             panel[rows, columns] = codebook.centres[labels, 0, 0] >> header.depth - 8
         else:
-            places = labels * (len(RAMP) - 1) / max(count - 1, 1)
-            panel[rows, columns] = np.dstack(
-                [np.interp(places, range(len(RAMP)), c) for c in np.transpose(RAMP)]
-            )
+            panel[rows, columns] = ramp(labels / max(count - 1, 1))
     return panel

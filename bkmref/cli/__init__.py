@@ -22,6 +22,7 @@ COMMANDS = {
     "encode": "compress pictures to .bkm",
     "decode": "turn .bkm files into PNG, JPEG, TIFF, PNM and others",
     "info": "show what a .bkm file holds",
+    "train": "learn a book of shapes from your own pictures",
     "compare": "measure how alike two pictures are: PSNR, MS-SSIM and SSNR",
     "index": "learn a folder's pictures, for search, cluster and classify",
     "search": "find the pictures that look most like one",

@@ -24,6 +24,11 @@ def call(kernel: str, *arguments: Any) -> Any:
     return getattr(lib, f"{kernel}_{kernels.variant()}")(*map(_to_c, arguments))
 
 
+def struct(name: str, **fields: Any) -> Any:
+    """A pointer to a C struct. The caller keeps the arrays among `fields` alive for as long as it is used."""
+    return ffi.new(f"{name} *", {field: _to_c(value) for field, value in fields.items()})
+
+
 def expect_shape(array: NDArray[Any], *shape: int) -> None:
     if array.shape != shape:
         raise ValueError(f"a kernel needs an array of shape {shape}, not {array.shape}")

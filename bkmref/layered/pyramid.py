@@ -1,0 +1,145 @@
+"""The encoder's layers, and the pass that improves them (clause 8.3)."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bkmref.arguments import Pixels
+from bkmref.kernels import layered as kernel
+from bkmref.kernels.layered_data import MAX_TOKENS, Blocks, Colour, Layer, Search, Tables
+from bkmref.layered import syntax
+from bkmref.layered.book import STANDARD
+from bkmref.layered.colour import forward_matrix
+from bkmref.layered.exact import power
+from bkmref.layered.settings import LAMBDA, MASKING_FLOOR, MASKING_PIVOT, Tune
+from bkmref.parallel import map_threads, spans
+from bkmref.window import Window
+
+LAYERS = 7
+TILE_ROWS, TILE_COLUMNS = 64, 128  # of blocks in one call of the kernel, whose residual then fits the cache
+BAND_SAMPLES = 2**19
+LARGE = 6_000_000  # pixels. From here on tiles are smaller, for the sake of crops and threads
+TRUE_RATIO = 36  # of a true reduction's variance to the squared error that is allowed in it
+LEAST_STEP = 6
+
+
+class Pyramid:
+    """A picture's layers at one step. They start without tokens, and each pass improves them."""
+
+    def __init__(self, pixels: Pixels, colour: Colour, step: float, tune: Tune, threads: int) -> None:
+        height, width, planes = pixels.shape
+        count = min(LAYERS, max((max(height, width) - 1).bit_length() - 2, 1))
+        self.threads = threads
+        self.layers = [_empty_layer(n, planes, *syntax.grid(width, height, n)) for n in range(count)]
+        goal = self.layers[0].goal
+        self._in_bands(partial(kernel.split_planes, pixels, colour.mean, forward_matrix(colour), goal), goal)
+        self._pass_error_down()
+        self.maskings = [self._masking(layer, tune) if tune.masking else None for layer in self.layers]
+        self.fresh = True
+        # The first goal of a layer is a true reduction of the picture.
+        # In a tiny one the overhang weighs too much.
+        self.reductions = [
+            _sample(layer.goal) for layer in self.layers[1:] if min(layer.goal.shape[1:]) >= 16
+        ]
+
+        def at(values: tuple[float, ...], index: int) -> float:
+            return values[min(index, len(values) - 1)]
+
+        scales = [max(at(tune.layer_steps, n), (LEAST_STEP << n) / step) for n in range(count)]
+        self.parameters = syntax.Parameters(
+            book=STANDARD,
+            tile_bits=6 if height * width >= LARGE else 7,
+            colour=colour,
+            step=round(step),
+            layer_scales=[min(round(32 * scale), 255) for scale in scales],
+            plane_scales=[round(32 * scale) for scale in tune.plane_steps[:planes]],
+            true_layers=0,
+        )
+        # In squared units for an eighth of a bit. A sample of layer n stands for 4^n pixels.
+        self.lambdas = [
+            [
+                LAMBDA / 8 * step * step * at(tune.layer_lambdas, n) / 4**n * scale * scale
+                for scale in tune.plane_steps[:planes]
+            ]
+            for n in range(count)
+        ]
+
+    def improve(self, tables: Tables, search: Search, heat: float, swap: bool) -> None:
+        """One pass, from coarse to fine. Each layer aims at what it was, plus the error that remains."""
+        if not self.fresh:
+            self._pass_error_down()
+        self.fresh = False
+        parent = None
+        for layer in reversed(self.layers):
+            n = layer.number
+            steps = self.parameters.steps(n)
+            lambdas = [
+                heat * max(value, step * step / 512)
+                for value, step in zip(self.lambdas[n], steps, strict=True)
+            ]
+            refine = partial(
+                kernel.refine_tile, tables, search, layer, parent, self.maskings[n], steps, lambdas, swap
+            )
+            for boxes in _apart(*layer.summary.shape[2:]):
+                map_threads(refine, boxes, self.threads)
+            parent = layer
+
+    def true_layers(self) -> int:
+        """A bit for each layer that is a fair reduction. Star fields and text need finer tokens too."""
+        bits = 0
+        for layer, true in zip(self.layers[1:], self.reductions, strict=False):
+            error = _sample(layer.picture) - true
+            count, total = len(true), int(true.sum())
+            bits |= (
+                TRUE_RATIO * count * int(error @ error) <= count * int(true @ true) - total**2
+            ) << layer.number
+        return bits
+
+    def _pass_error_down(self) -> None:
+        for fine, coarse in zip(self.layers, self.layers[1:], strict=False):
+            self._in_bands(partial(kernel.pass_error_down, fine, coarse), coarse.goal)
+
+    def _masking(self, layer: Layer, tune: Tune) -> NDArray[np.float32]:
+        """Error shows less where the picture is busy, so lambda is larger there."""
+        busyness = np.empty(layer.summary.shape[2:], np.float32)
+        # The kernel's busyness is 96 times SSIM's denominator.
+        self._in_bands(
+            partial(kernel.measure_busyness, layer.goal[0], 96 * MASKING_FLOOR, busyness), busyness
+        )
+        return power(busyness / np.float32(96 * MASKING_PIVOT), tune.masking)
+
+    def _in_bands(self, function: Callable[[int, int], None], array: NDArray[Any]) -> None:
+        height, width = array.shape[-2:]
+        map_threads(lambda band: function(*band), spans(height, max(BAND_SAMPLES // width, 16)), self.threads)
+
+
+def _sample(planes: NDArray[np.int16]) -> NDArray[np.int64]:
+    """Some thousands of samples of the first plane. An odd stride meets every place in a block."""
+    return planes[0].ravel()[:: planes[0].size // 8192 | 1].astype(np.int64)
+
+
+def _empty_layer(number: int, planes: int, rows: int, columns: int) -> Layer:
+    # Most slots are never written, and so never take up memory.
+    slots = np.empty((planes, MAX_TOKENS, rows, columns, 2), np.int16)
+    return Layer(
+        number,
+        Blocks(np.zeros((planes, rows, columns), np.uint8), slots),
+        summary=np.zeros((planes, 3, rows, columns), np.int8),
+        goal=np.empty((planes, 4 * rows, 4 * columns), np.int16),
+        picture=np.zeros((planes, 4 * rows, 4 * columns), np.int16),
+    )
+
+
+@lru_cache(64)
+def _apart(rows: int, columns: int) -> list[list[Window]]:
+    """A layer's tiles, in up to four sets. No two of a set touch, so threads can take them in any order."""
+    down, across = spans(rows, TILE_ROWS), spans(columns, TILE_COLUMNS)
+    sets = (
+        [Window(left, top, right, bottom) for top, bottom in down[y::2] for left, right in across[x::2]]
+        for y in range(2)
+        for x in range(2)
+    )
+    return [boxes for boxes in sets if boxes]

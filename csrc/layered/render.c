@@ -1,0 +1,95 @@
+// Clauses 4.10 and 4.11: from tokens to a layer's planes, or to pixels.
+//
+// Work goes in strips of four rows, which stay in the first-level cache. Strip s is rows 4s - 2 to 4s + 2,
+// so a token in block row s adds its upper half to strip s and its lower half to the next.
+#include <stdlib.h>
+
+#include "layered/pyramid.h"
+
+enum { DEPTH, LOW, HIGH, MEAN, MATRIX = MEAN + 3 };  // the fields of `colour`
+
+INLINE Vector mix(const int16_t *in, size_t plane_stride, int planes, const Vector *factors) {
+  Vector sum = scale(load(in), factors[0]);
+  for (int p = 1; p < planes; p++) sum = add(sum, scale(load(in + p * plane_stride), factors[p]));
+  return sum;
+}
+
+INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int depth, const int32_t *colour, int width,
+                       uint8_t *out) {
+  Vector factors[3][3], mean[3];
+  for (int c = 0; c < planes; c++) {
+    mean[c] = splat(colour[MEAN + c]);
+    for (int p = 0; p < planes; p++) factors[c][p] = splat(256 * colour[MATRIX + planes * p + c]);
+  }
+  int pixel_size = planes * depth / 8, low = colour[LOW], high = colour[HIGH];
+  for (int x = 0; x < width; x += LANES) {
+    uint16_t last[3 * LANES];
+    uint8_t *to = x + LANES <= width ? out + x * pixel_size : (uint8_t *)last;
+    Vector v[3];
+    for (int c = 0; c < planes; c++) v[c] = mix(in + x, plane_stride, planes, factors[c]);
+    if (depth == 8) {
+      for (int c = 0; c < planes; c++) v[c] = scale(v[c], splat(2048)) + mean[c];
+      planes == 3 ? store_rgb(to, v) : store_bytes(to, v[0]);
+    } else {
+      int16_t mixed[3][LANES];
+      for (int c = 0; c < planes; c++) store(mixed[c], v[c]);
+      int32_t centre[3] = {colour[MEAN], colour[MEAN + 1], colour[MEAN + 2]};
+      for (int i = 0; i < LANES; i++)
+        for (int c = 0; c < planes; c++)
+          ((uint16_t *)to)[planes * i + c] = clamp_int(centre[c] + ((mixed[c][i] * (high - low + 1) + 2048) >> 12), low, high);
+    }
+    if (x + LANES > width) memcpy(out + x * pixel_size, last, (width - x) * pixel_size);
+  }
+}
+
+// Writes row `y` of `picture`: planes, or pixels if there is a `colour`.
+static void put_row(const int16_t *in, size_t plane_stride, int planes, const int32_t *colour, size_t height,
+                    size_t width, int y, void *picture) {
+  if (!colour) {
+    for (int p = 0; p < planes; p++) memcpy((int16_t *)picture + (p * height + y) * width, in + p * plane_stride, 2 * width);
+    return;
+  }
+  uint8_t *out = (uint8_t *)picture + y * width * planes * colour[DEPTH] / 8;
+  if (colour[DEPTH] == 8 && planes == 3) colour_row(in, plane_stride, 3, 8, colour, width, out);
+  else if (colour[DEPTH] == 8) colour_row(in, plane_stride, 1, 8, colour, width, out);
+  else if (planes == 3) colour_row(in, plane_stride, 3, 16, colour, width, out);
+  else colour_row(in, plane_stride, 1, 16, colour, width, out);
+}
+
+int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const void *token_array, int first_row,
+                   int token_rows, const int32_t *steps, int planes, const int16_t *parent, Box parent_box,
+                   void *picture, Box box, int top, int bottom, const int32_t *colour) {
+  int left = box.left & ~1, count = box.right - left;
+  int parent_height = parent_box.bottom - parent_box.top, parent_width = parent_box.right - parent_box.left;
+  size_t stride = (count + ROW_SLACK) & ~31, plane_stride = 4 * stride, strip_size = planes * plane_stride;
+  int16_t *scratch = aligned_alloc(64, (2 * strip_size + stride) * sizeof *scratch);
+  if (!scratch) return NO_MEMORY;
+  const int8_t *atoms = tables->atoms;
+  const Token *tokens = token_array;
+  int16_t *upper = scratch + stride + 32, *lower = upper + strip_size;
+
+  for (int row = (top + 2) / 4 - 1; 4 * row - 2 < bottom; row++) {
+    for (int p = 0; p < planes; p++) {
+      const int16_t *plane = parent ? parent + (size_t)p * parent_height * parent_width : NULL;
+      for (int y = max_int(4 * row + 2, top); y < min_int(4 * row + 6, bottom); y++)
+        double_row(plane, parent_height, parent_width, y - 2 * parent_box.top, left - 2 * parent_box.left, count, scratch,
+                   lower + p * plane_stride + (y + 2) % 4 * stride);
+      if (row < first_row || row >= first_row + token_rows) continue;
+      const int32_t *range = row_starts + (row - first_row) * planes + p;
+      int step = steps[p];
+      for (const Token *token = tokens + range[0], *end = tokens + range[1]; token < end; token++) {
+        int x = 4 * (int)token->column - 2 - left;
+        if ((unsigned)(x + 8) >= (unsigned)(count + 8)) continue;
+        ptrdiff_t at = (ptrdiff_t)(p * plane_stride) + x;
+        apply_token(add, atoms, token->atom, amplitude(token->gain, step), upper + at, lower + at, stride);
+      }
+    }
+    for (int y = max_int(4 * row - 2, top); y < min_int(4 * row + 2, bottom); y++)
+      put_row(upper + (y + 2) % 4 * stride + box.left - left, plane_stride, planes, colour, box.bottom - box.top,
+              box.right - box.left, y - box.top, picture);
+    int16_t *finished = upper;
+    upper = lower, lower = finished;
+  }
+  free(scratch);
+  return OK;
+}
