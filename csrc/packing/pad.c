@@ -2,9 +2,7 @@
 
 // Each header has pad_step, which pads STEP pixels and reads the samples of at most REACH.
 #include "simd/plain.h"
-#if defined ISA_AVX512
-#include "simd/avx512.h"
-#elif defined ISA_AVX2
+#if defined ISA_AVX2 || defined ISA_AVX512  // memory is the limit, and wider vectors were no quicker
 #include "simd/avx2.h"
 #elif defined ISA_NEON
 #include "simd/neon.h"
