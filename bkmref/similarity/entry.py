@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from bkmref import images
+from bkmref.kernels import ssnr as kernel
 from bkmref.similarity.model import Floats, Model, learn_samples, snr_at_scale
 from bkmref.similarity.patches import Rows
 from bkmref.similarity.prepare import Samples, mean_colour, prepare, resize, shape_of_area, with_channels
 from bkmref.similarity.recipe import Recipe
 
-SKETCH_SHARE = 16  # a sketch has one of this many test patches
+OUTLINE = 0  # the kind of sketch that a search reads of every picture. The other kinds are the scales
 
 
 @dataclass(frozen=True)
 class Sketch:
-    """One scale of a model, with few of its test patches."""
+    """One scale of a model, with few of its test patches. The outline has few of its atoms too."""
 
     patches: Rows
     dictionary: Rows
@@ -31,6 +32,7 @@ class Entry:
     colour: Floats
     model: Model
     sketches: list[Sketch]
+    """The outline, and then one for each scale."""
 
 
 def content(picture: Any) -> Any:
@@ -48,7 +50,7 @@ def learn_entry(picture: Any, recipe: Recipe) -> Entry:
     prepared = prepare(images.read(picture).pixels if isinstance(picture, bytes) else picture, recipe)
     samples = with_channels(prepared, recipe.channels)
     model = learn_samples(samples, recipe)
-    sketches = [_sketch(*scale, recipe) for scale in zip(model.patches, model.dictionaries, strict=True)]
+    sketches = [_sketch(model, kind, recipe) for kind in (OUTLINE, *recipe.scales)]
     return Entry(samples, mean_colour(prepared), model, sketches)
 
 
@@ -59,13 +61,22 @@ def at_area(entry: Entry, area: int, recipe: Recipe) -> Entry:
     return replace(learn_entry(pixels if recipe.colour else pixels[..., 0], recipe), colour=entry.colour)
 
 
-def sketch_size(recipe: Recipe) -> int:
-    return -(-recipe.test_patches // SKETCH_SHARE)
+def sketch_size(kind: int, recipe: Recipe) -> tuple[int, int]:
+    """Its patches and its atoms."""
+    if kind == OUTLINE:
+        return -(-recipe.test_patches // 32), max(recipe.sparsity, recipe.atoms // 2)
+    return -(-recipe.test_patches // 16), recipe.atoms
 
 
-def _sketch(patches: Rows, dictionary: Rows, recipe: Recipe) -> Sketch:
-    """Patches evenly spaced by energy stand for the rest better than as many drawn at random."""
-    size = sketch_size(recipe)
+def _sketch(model: Model, kind: int, recipe: Recipe) -> Sketch:
+    """The outline is of the coarsest scale, which tells the most."""
+    scale = -1 if kind == OUTLINE else kind - 1
+    patches, dictionary = model.patches[scale], model.dictionaries[scale]
+    count, atoms = sketch_size(kind, recipe)
+    if kind == OUTLINE:
+        uses = np.bincount(kernel.pursue(patches, dictionary, 1)[0][:, 0], minlength=len(dictionary))
+        dictionary = dictionary[(-uses).argsort(kind="stable")[:atoms]]
+    # Patches evenly spaced by energy stand for the rest better than as many drawn at random.
     by_energy = np.einsum("ij,ij->i", patches, patches, dtype=np.int64).argsort(kind="stable")
-    few = patches[by_energy[(2 * np.arange(size) + 1) * len(patches) // (2 * size)]]
+    few = patches[by_energy[(2 * np.arange(count) + 1) * len(patches) // (2 * count)]]
     return Sketch(few, dictionary, snr_at_scale(few[None], dictionary[None], recipe).item())

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,13 +10,12 @@ import numpy as np
 from bkmref.batch import Outcome, map_items
 from bkmref.parallel import map_threads, spans
 from bkmref.similarity import tasks
-from bkmref.similarity.entry import Entry, at_area
+from bkmref.similarity.entry import OUTLINE, Entry, at_area
 from bkmref.similarity.matrix import score_matrix
 from bkmref.similarity.model import EPSILON, Floats, scores, snr_at_scale
-from bkmref.similarity.recipe import Recipe
 from bkmref.similarity.store import Sketches, Store, Stored, entry_crc32
 
-CANDIDATES = 1200  # kept by their sketches, at the least
+CANDIDATES = 1200  # kept by their outlines, at the least
 FIRST_ROUND, LATER_ROUNDS = 64, 32  # candidates scored exactly before each look at whether to go on
 MISSES = 1 / 80  # the share of the true best that may be expected among the candidates left unscored
 RERANKED = 40  # best pictures whose neighbours are compared, at the least
@@ -97,35 +95,41 @@ def _score(store: Store, query: Entry, ids: Iterator[int], threads: int) -> Iter
 
 
 def _shortlist(store: Store, query: Entry, keep: int, threads: int) -> dict[int, float]:
-    """Ids and their estimated scores, best first. The coarse scale tells more, so it alone chooses them."""
-    losses: dict[int, float] = {}
-    for scale in reversed(range(len(query.sketches))):
-        batches = store.sketches(scale, list(losses) or None)
-        estimate = partial(_estimate, query=query, scale=scale, earlier=losses, recipe=store.recipe)
-        # Reading takes as long as scoring, so one more thread is all that helps.
-        estimates = (
-            map(estimate, batches)
-            if threads == 1
-            else map(Outcome.result, map_items(estimate, batches, threads=1))
-        )
-        best = np.empty((0, 3))
-        while some := list(islice(estimates, 16)):
-            rows = np.concatenate([best, *some])
-            best = rows[np.lexsort(rows.T[::-1])[:keep]]
-        losses = {int(number): loss for loss, _, number in best.tolist()}
-    return {number: 1 - loss for number, loss in losses.items()}
+    """Ids and estimated scores, best first. Outlines choose them, and the larger sketches order them."""
+    outlined = _estimates(store, query, OUTLINE, None, threads)
+    best = np.empty((0, 3))
+    while some := list(islice(outlined, 16)):
+        best = _by_loss(np.concatenate([best, *some]))[:keep]
+    best = best[best[:, 2].argsort()]
+    ids = best[:, 2].astype(int).tolist()
+    best[:, 0] = 0
+    for scale in store.recipe.scales:
+        rows = np.concatenate([*_estimates(store, query, scale, ids, threads)])
+        best[:, 0] += rows[:, 0]
+    return {int(number): 1 - loss for loss, _, number in _by_loss(best).tolist()}
 
 
-def _estimate(batch: Sketches, query: Entry, scale: int, earlier: dict[int, float], recipe: Recipe) -> Floats:
-    """For each picture: about what the scales so far take from a score of 1, its distance and its id."""
-    sketch = query.sketches[scale]
-    forth = snr_at_scale(sketch.patches[None], batch.dictionaries, recipe)[0]
-    back = snr_at_scale(batch.patches, sketch.dictionary[None], recipe)[:, 0]
-    lost = (sketch.own_snr - forth) + (batch.sketch_snrs - back)
-    loss = lost / (query.model.own_snr + batch.model_snrs + EPSILON)
-    if earlier:
-        loss += [earlier[number] for number in batch.ids.tolist()]
-    return np.stack([loss, _distance(batch.colours, query), batch.ids], axis=1)
+def _estimates(
+    store: Store, query: Entry, kind: int, ids: list[int] | None, threads: int
+) -> Iterator[Floats]:
+    """A row a picture: about what this scale takes from a score of 1, its distance in colour, and its id."""
+    sketch = query.sketches[kind]
+
+    def estimate(batch: Sketches) -> Floats:
+        forth = snr_at_scale(sketch.patches[None], batch.dictionaries, store.recipe)[0]
+        back = snr_at_scale(batch.patches, sketch.dictionary[None], store.recipe)[:, 0]
+        lost = (sketch.own_snr - forth) + (batch.sketch_snrs - back)
+        loss = lost / (query.model.own_snr + batch.model_snrs + EPSILON)
+        return np.stack([loss, _distance(batch.colours, query), batch.ids], axis=1)
+
+    if threads == 1:
+        return map(estimate, store.sketches(kind, ids))
+    # Reading takes as long as scoring, so one more thread is all that helps.
+    return map(Outcome.result, map_items(estimate, store.sketches(kind, ids), threads=1))
+
+
+def _by_loss(rows: Floats) -> Floats:
+    return rows[np.lexsort(rows.T[::-1])]
 
 
 def _distance(colours: Floats, query: Entry) -> Floats:

@@ -23,7 +23,7 @@ from bkmref.similarity.recipe import Recipe
 
 APPLICATION_ID = int.from_bytes(b"BKMI")
 VERSION = 1
-SCALE_STRIDE = 1 << 40  # between a picture's sketch ids, so that each scale's sketches lie together
+SKETCH_STRIDE = 1 << 40  # between a picture's sketch ids, so that those of one kind lie together
 BATCH_BYTES = 1 << 21  # of sketches read at a time
 
 SCHEMA = (
@@ -54,7 +54,7 @@ class Stored(NamedTuple):
 
 
 class Sketches(NamedTuple):
-    """One scale of several pictures."""
+    """One sketch of each of several pictures."""
 
     ids: NDArray[np.int64]
     colours: Floats
@@ -144,10 +144,10 @@ class Store:
         fields = *source, *entry.samples.shape[1:3], entry_crc32(entry)
         number = execute("INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?, ?, ?)", fields).lastrowid
         execute("INSERT INTO samples VALUES (?, ?)", [number, entry.samples.tobytes()])
-        for scale, sketch in enumerate(entry.sketches):
+        for kind, sketch in enumerate(entry.sketches):
             figures = np.array([*entry.colour, entry.model.own_snr, sketch.own_snr], "<f8").tobytes()
             blobs = figures, _blob(sketch.patches), _blob(sketch.dictionary)
-            execute("INSERT INTO sketches VALUES (? + ?, ?, ?, ?)", [number, scale * SCALE_STRIDE, *blobs])
+            execute("INSERT INTO sketches VALUES (? + ?, ?, ?, ?)", [number, kind * SKETCH_STRIDE, *blobs])
 
     def restamp(self, source: Source) -> None:
         self._database.execute("UPDATE pictures SET stamp = ? WHERE path = ?", [source.stamp, source.path])
@@ -157,7 +157,7 @@ class Store:
         for (number,) in execute("SELECT id FROM pictures WHERE path = ?", [path]).fetchall():
             execute("DELETE FROM pictures WHERE id = ?", [number])
             execute("DELETE FROM samples WHERE id = ?", [number])
-            execute("DELETE FROM sketches WHERE id IN (?, ?)", [number, number + SCALE_STRIDE])
+            execute("DELETE FROM sketches WHERE id IN (?, ?, ?)", _sketch_ids(number))
 
     def load(self, number: int) -> Stored:
         """Test patches are drawn again from the samples, which take an eighth of their room."""
@@ -169,7 +169,7 @@ class Store:
                 [number],
             ).fetchone()
             select = "SELECT figures, dictionary FROM sketches WHERE id IN (?, ?) ORDER BY id"
-            figures, dictionaries = zip(*execute(select, [number, number + SCALE_STRIDE]), strict=True)
+            figures, dictionaries = zip(*execute(select, _sketch_ids(number)[1:]), strict=True)
             *colour, own_snr, _ = struct.unpack("<5d", figures[0])
             atoms = b"".join(dictionaries)
             if zlib.crc32(atoms, zlib.crc32(blob)) != crc32:
@@ -179,21 +179,26 @@ class Store:
             model = Model(tests, self._rows([atoms], len(recipe.scales), recipe.atoms), own_snr)
             return Stored(bytes(path), np.array(colour), crc32, model)
 
-    def sketches(self, scale: int, ids: Sequence[int] | None) -> Iterator[Sketches]:
-        """Those of some pictures, in the order of their ids, or of all. `scale` counts from 0."""
-        first = scale * SCALE_STRIDE
-        where = f"id > {first} AND id < {first + SCALE_STRIDE}"
+    def sketches(self, kind: int, ids: Sequence[int] | None) -> Iterator[Sketches]:
+        """Those of some pictures, in the order of their ids, or of all. `kind` is OUTLINE or a scale."""
+        first = kind * SKETCH_STRIDE
+        where = f"id > {first} AND id < {first + SKETCH_STRIDE}"
         if ids is not None:  # they are our own integers, and may outnumber a statement's parameters
             where = f"id IN ({','.join(str(first + number) for number in ids)})"
         columns = f"id - {first}, figures, patches, dictionary"
         cursor = self._database.execute(f"SELECT {columns} FROM sketches WHERE {where} ORDER BY id")
-        size, atoms = sketch_size(self.recipe), self.recipe.atoms
+        size, atoms = sketch_size(kind, self.recipe)
+        found = 0
         while rows := cursor.fetchmany(1 + BATCH_BYTES // (2 * (size + atoms) * self.recipe.length)):
             with self._decoding():
                 numbers, blobs, few, dictionaries = zip(*rows, strict=True)
                 figures = np.frombuffer(b"".join(blobs), "<f8").reshape(len(rows), 5)
                 arrays = self._rows(few, len(rows), size), self._rows(dictionaries, len(rows), atoms)
             yield Sketches(np.array(numbers), figures[:, :3], figures[:, 3], figures[:, 4], *arrays)
+            found += len(rows)
+        with self._decoding():
+            if found != (self.count() if ids is None else len(ids)):
+                raise ValueError("a picture has no sketch")
 
     def _rows(self, blobs: Sequence[bytes], sets: int, count: int) -> Rows:
         values = np.frombuffer(b"".join(blobs), "<i2").astype(np.int16, copy=False)
@@ -221,6 +226,10 @@ class Store:
 
 def entry_crc32(entry: Entry) -> int:
     return zlib.crc32(_blob(entry.model.dictionaries), zlib.crc32(entry.samples.tobytes()))
+
+
+def _sketch_ids(number: int) -> list[int]:
+    return [number + kind * SKETCH_STRIDE for kind in range(3)]
 
 
 def _blob(rows: Rows) -> bytes:

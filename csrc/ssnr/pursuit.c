@@ -114,20 +114,35 @@ static void correlate(const Coder *coder, const int16_t *rows, Floats *products)
 
 INLINE Floats invert(Floats pivots) { return (Floats)((Ints)(1 / pivots) & (pivots > MIN_PIVOT)); }
 
+// Sets one vector of each row of `pairs`, from LANES atoms. Zipping the two halves of an array log2(LANES)
+// times transposes it, and each round vectorises.
+INLINE void load_atoms(Coder *coder, int vector, const int16_t *atoms, int count, const int length) {
+    int32_t buffers[2][LANES * MAX_LENGTH / 2] __attribute__((aligned(64)));
+    const int half = LANES * length / 4;
+    int from = 0;
+    memcpy(buffers[0], atoms, count * length * sizeof *atoms);
+    memset(buffers[0] + count * length / 2, 0, (LANES - count) * length * sizeof *atoms);
+    UNROLLED for (int round = 1; round < LANES; round *= 2, from = !from)
+        for (int i = 0; i < half; i++) {
+            buffers[!from][2 * i] = buffers[from][i];
+            buffers[!from][2 * i + 1] = buffers[from][half + i];
+        }
+    Ints squares = {0};
+    for (int i = 0; i < length / 2; i++) {
+        const Ints pairs = coder->pairs[i * coder->vectors + vector] = arrange(((Ints *)buffers[from])[i]);
+        squares = add_pair_squares(squares, pairs);
+    }
+    ((Floats *)coder->squares)[vector] = __builtin_convertvector(squares, Floats);
+}
+
 static void load_dictionary(Coder *coder, const int16_t *dictionary) {
     const int length = coder->length, vectors = coder->vectors;
-    for (int atom = 0; atom < coder->atoms; atom++) {
-        const int16_t *samples = dictionary + (size_t)atom * length;
-        int16_t *slots = (int16_t *)(coder->pairs + atom / LANES);
-        UNROLLED for (int i = 0; i < length; i += 2, slots += 2 * LANES * vectors) {
-            if (pair_slot(0, 1) == 1) {  // one move, where a pair's slots are neighbours
-                memcpy(slots + pair_slot(atom % LANES, 0), samples + i, 2 * sizeof *slots);
-            } else {
-                slots[pair_slot(atom % LANES, 0)] = samples[i];
-                slots[pair_slot(atom % LANES, 1)] = samples[i + 1];
-            }
-        }
-        coder->squares[atom] = energy(samples, length);
+    for (int atom = 0; atom < coder->atoms; atom += LANES) {
+        const int16_t *atoms = dictionary + (size_t)atom * length;
+        if (length == USUAL_LENGTH && atom + LANES <= coder->atoms)
+            load_atoms(coder, atom / LANES, atoms, LANES, USUAL_LENGTH);
+        else
+            load_atoms(coder, atom / LANES, atoms, min_int(LANES, coder->atoms - atom), length);
     }
     for (int v = 0; v < vectors; v++) coder->inverses[v] = invert(((const Floats *)coder->squares)[v]);
     if (coder->sparsity > 1)
@@ -217,6 +232,8 @@ static void pursue_batch(const Coder *coder, const int16_t *rows, Batch *batch) 
     // The recipes' own sizes as constants, so that the loops unroll.
     if (coder->vectors == USUAL_VECTORS && coder->sparsity == 1)
         pursue_sized(coder, batch, 1, USUAL_VECTORS);
+    else if (coder->sparsity == 1)
+        pursue_sized(coder, batch, 1, coder->vectors);
     else if (coder->vectors == USUAL_VECTORS && coder->sparsity == 8)
         pursue_sized(coder, batch, 8, USUAL_VECTORS);
     else

@@ -4,7 +4,11 @@
 enum { LANES = 8, TILE_VECTORS = 2 };
 typedef int32_t Ints __attribute__((vector_size(32), may_alias));
 
-INLINE int pair_slot(int lane, int half) { return 2 * lane + half; }
+INLINE Ints arrange(Ints pairs) { return pairs; }
+
+INLINE Ints add_pair_squares(Ints sums, Ints pairs) {
+    return (Ints)_mm256_add_epi32((__m256i)sums, _mm256_madd_epi16((__m256i)pairs, (__m256i)pairs));
+}
 
 INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
     sums = (Ints)_mm256_add_epi32((__m256i)sums, _mm256_madd_epi16((__m256i)pairs, _mm256_set1_epi32(pair)));

@@ -4,7 +4,11 @@
 enum { LANES = 16, TILE_VECTORS = 4 };
 typedef int32_t Ints __attribute__((vector_size(64), may_alias));
 
-INLINE int pair_slot(int lane, int half) { return 2 * lane + half; }
+INLINE Ints arrange(Ints pairs) { return pairs; }
+
+INLINE Ints add_pair_squares(Ints sums, Ints pairs) {
+    return (Ints)_mm512_add_epi32((__m512i)sums, _mm512_madd_epi16((__m512i)pairs, (__m512i)pairs));
+}
 
 INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
     // With the intrinsic, gcc 12 copies each sum to another register and back.

@@ -4,17 +4,22 @@
 enum { LANES = 4, TILE_VECTORS = 2 };  // a tile of correlations is as many vectors as the registers hold
 typedef int32_t Ints __attribute__((vector_size(16), may_alias));
 
-// Where, among a vector's 16-bit slots, a lane keeps the first (0) or second (1) sample of its pair.
-INLINE int pair_slot(int lane, int half) { return LANES * half + lane; }
+// From a pair of 16-bit samples in each lane to the order that the two sums below prefer.
+INLINE Ints arrange(Ints pairs) { return pairs; }
 
-// Adds to each lane the dot product of its pair of 16-bit samples with the two in `pair`.
-INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
-    int16_t slots[2 * LANES], samples[2];
-    memcpy(slots, &pairs, sizeof slots);
-    memcpy(samples, &pair, sizeof samples);
-    for (int slot = 0; slot < 2 * LANES; slot++)
-        sums[slot % LANES] = (int32_t)((uint32_t)sums[slot % LANES] + slots[slot] * samples[slot / LANES]);
+INLINE Ints add_products(Ints sums, Ints a, Ints b) {
+    int16_t first[2 * LANES], second[2 * LANES];
+    memcpy(first, &a, sizeof first);
+    memcpy(second, &b, sizeof second);
+    for (int i = 0; i < 2 * LANES; i++) sums[i / 2] = (int32_t)((uint32_t)sums[i / 2] + first[i] * second[i]);
     return sums;
+}
+
+// Each adds to a lane the dot product of its pair: with itself, or with the two samples in `pair`.
+INLINE Ints add_pair_squares(Ints sums, Ints pairs) { return add_products(sums, pairs, pairs); }
+
+INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
+    return add_products(sums, pairs, (Ints){0} + pair);
 }
 
 INLINE Ints larger(Ints a, Ints b) { return (a & (a > b)) | (b & ~(a > b)); }

@@ -5,7 +5,11 @@
 enum { LANES = 4, TILE_VECTORS = 2 };
 typedef int32_t Ints __attribute__((vector_size(16), may_alias));
 
-INLINE int pair_slot(int lane, int half) { return 2 * lane + half; }
+INLINE Ints arrange(Ints pairs) { return pairs; }
+
+INLINE Ints add_pair_squares(Ints sums, Ints pairs) {
+    return (Ints)_mm_add_epi32((__m128i)sums, _mm_madd_epi16((__m128i)pairs, (__m128i)pairs));
+}
 
 INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
     return (Ints)_mm_add_epi32((__m128i)sums, _mm_madd_epi16((__m128i)pairs, _mm_set1_epi32(pair)));
