@@ -90,7 +90,7 @@ class Book:
             directions=np.ascontiguousarray((self.families[:, None, 1:] * TURNS).reshape(KINDS, 2), np.int8),
             first_shape=(sizes.cumsum() - sizes).astype(np.uint16),
             starts=np.concatenate(starts).astype(np.uint16),
-            slots=np.concatenate(slots),
+            slots=np.concatenate([*slots, np.zeros(3, np.uint8)]),
         )
 
     def to_bytes(self) -> bytes:

@@ -63,53 +63,54 @@ INLINE Vector direction_of(Vector dx, Vector dy) {
   return (1 - sector) & (x + y >= 24);
 }
 
-INLINE int level_of(int activity) {
-  int bits = 31 - __builtin_clz(activity | 1);
-  return min_int(2 * bits + (2 * activity >> bits & 1) + (activity == 1), 15);
+INLINE Vector level_of(Vector activity) {
+  Vector level = minimum(activity, splat(3));
+  for (int16_t start = 4; start <= 128; start *= 2) level -= (activity >= start) + (activity >= (int16_t)(start + start / 2));
+  return level;
 }
 
-// One row of a phase. Returns a bit for each block whose level is not 0; only those have their entries set.
+// Some blocks of one phase, with room for whole vectors.
+enum { MAX_PHASE = MAX_TILE * MAX_TILE / 4, LIST_SIZE = MAX_PHASE + 2 * LANES };
 typedef struct {
-  int16_t activity[MAX_TILE / 2], direction[MAX_TILE / 2];
-} RowContexts;
+  int16_t place[LIST_SIZE];    // 256 * row + column
+  int16_t context[LIST_SIZE];  // 16 * direction + level
+} BlockList;
 
 INLINE uint64_t phase_blocks(int columns, int phase) {
   int count = (columns - phase_column(phase) + 1) / 2;
   return count == 64 ? ~(uint64_t)0 : ((uint64_t)1 << count) - 1;
 }
 
-INLINE uint64_t row_contexts(Summaries *tile, int plane, int phase, int row, RowContexts *contexts) {
-  uint64_t awake = 0;
-  for (int column = phase_column(phase); column < tile->columns; column += 2 * LANES) {
-    Vector activity = surroundings(tile, plane, 0, row, column);
-    uint64_t lanes = positive_lanes(activity);
-    if (!lanes) continue;
-    awake |= lanes << column / 2;
-    store(contexts->activity + column / 2, activity);
-    store(contexts->direction + column / 2,
-          direction_of(surroundings(tile, plane, 1, row, column), surroundings(tile, plane, 2, row, column)));
-  }
-  return awake & phase_blocks(tile->columns, phase);
-}
-
-typedef struct {
-  uint8_t row, column, level, direction;
-} Block;
-enum { MAX_PHASE = MAX_TILE * MAX_TILE / 4 };
-
-// Lists a phase's awake blocks, and sets a bit in `asleep` for each of the others. Returns the list's length.
-NOINLINE int list_awake(Summaries *tile, int plane, int phase, Block *blocks, uint64_t *asleep, int *sleepers) {
+// Lists the blocks of a phase that are awake, and sets a bit in `asleep` for each of the others. Without
+// `asleep`, it lists those that have any activity of their own instead. Returns the list's length.
+INLINE int list_blocks(Summaries *tile, int plane, int phase, BlockList *list, uint64_t *asleep) {
+  int16_t dx[LIST_SIZE], dy[LIST_SIZE];
+  Vector columns;
+  for (int i = 0; i < LANES; i++) columns[i] = 2 * i;
+  uint64_t present = phase_blocks(tile->columns, phase);
   int count = 0;
-  *sleepers = 0;
   for (int row = phase_row(phase); row < tile->rows; row += 2) {
-    RowContexts contexts;
-    uint64_t awake = row_contexts(tile, plane, phase, row, &contexts);
-    asleep[row / 2] = phase_blocks(tile->columns, phase) & ~awake;
-    *sleepers += __builtin_popcountll(asleep[row / 2]);
-    for (; awake; awake &= awake - 1) {
-      int i = __builtin_ctzll(awake);
-      blocks[count++] = (Block){row, 2 * i + phase_column(phase), level_of(contexts.activity[i]), contexts.direction[i]};
+    uint64_t listed = 0;
+    for (int column = phase_column(phase); column < tile->columns; column += 2 * LANES) {
+      Vector chosen = asleep ? surroundings(tile, plane, 0, row, column) : weigh_pairs(summary_at(tile, plane, row, column), 1, 0);
+      uint32_t lanes = positive_lanes(chosen) & present >> column / 2;
+      if (!lanes) continue;
+      store_selected(list->place + count, columns + splat(256 * row + column), lanes);
+      store_selected(list->context + count, asleep ? chosen : surroundings(tile, plane, 0, row, column), lanes);
+      store_selected(dx + count, surroundings(tile, plane, 1, row, column), lanes);
+      store_selected(dy + count, surroundings(tile, plane, 2, row, column), lanes);
+      count += __builtin_popcount(lanes), listed |= (uint64_t)lanes << column / 2;
     }
+    if (asleep) asleep[row / 2] = present & ~listed;
+  }
+  store(list->context + count, splat(0)), store(dx + count, splat(0)), store(dy + count, splat(0));
+  for (int i = 0; i < count; i += LANES) {
+    Vector activity = load(list->context + i);
+    store(list->context + i, (16 * direction_of(load(dx + i), load(dy + i)) + level_of(activity)) & (activity > 0));
   }
   return count;
+}
+
+INLINE int count_sleepers(const Summaries *tile, int phase, int awake) {
+  return (tile->rows - phase_row(phase) + 1) / 2 * ((tile->columns - phase_column(phase) + 1) / 2) - awake;
 }

@@ -13,32 +13,34 @@ typedef struct {
   Token *tokens;
   int token_count, capacity, planes;
   Summaries summaries;
-  Block blocks[MAX_PHASE];
-  uint16_t requests[MAX_PHASE], symbols[MAX_PHASE], kinds[MAX_PHASE], members[MAX_PHASE], bits[MAX_PHASE];
+  int32_t key_counts[3 * MAX_TILE];
+  BlockList blocks;
+  int16_t requests[LIST_SIZE], symbols[LIST_SIZE], kinds[LIST_SIZE], members[LIST_SIZE], bits[LIST_SIZE];
 } Parser;
 
-// One sort of table, each with `symbols` symbols. With no tables at all, a request is a count of raw bits.
-typedef struct {
-  const uint8_t *slots;
-  const uint16_t *starts;
-  size_t symbols;
-} Source;
-
 // Clauses 3.2 and 3.3, short of reading the next word.
-INLINE uint32_t answer(Source source, size_t request, uint32_t state, uint16_t *value) {
+INLINE uint32_t answer(Source source, size_t request, uint32_t state, int16_t *value) {
   if (!source.symbols) return *value = rans_slot(state, request), state >> request;
   uint32_t slot = rans_slot(state, PRECISION);
-  size_t symbol = *value = source.slots[request << PRECISION | slot];
+  size_t symbol = source.slots[request << PRECISION | slot];
+  *value = symbol;
   const uint16_t *start = source.starts + request * (source.symbols + 1) + symbol;
   return (uint32_t)(start[1] - start[0]) * (state >> PRECISION) + slot - start[0];
 }
 
 // Clause 4.7: answers each of the parser's requests.
-INLINE void read_list(Parser *parser, Source source, size_t count, uint16_t *restrict values) {
+INLINE void read_list(Parser *parser, Source source, size_t count, int16_t *restrict values) {
   RansReader *reader = &parser->reader;
-  const uint16_t *restrict requests = parser->requests;
+  const int16_t *restrict requests = parser->requests;
   uint32_t *restrict states = parser->states;
   size_t last = parser->last_state, i = 0;
+#if HAS_READ_MANY
+  if (last >= 7 && reader->position < reader->size) {
+    const uint8_t *word = reader->bytes + reader->position;
+    i = read_many(source, requests, count, states, last + 1, &word, reader->bytes + reader->size, values);
+    reader->position = word - reader->bytes;
+  }
+#endif
   // An item takes at most one word, so as many items as there are words left need no check.
   while (i < count && reader->position < reader->size) {
     const uint8_t *word = reader->bytes + reader->position;
@@ -83,8 +85,9 @@ INLINE int position_of_set_bit(uint64_t bits, int rank) {
   return position;
 }
 
-// Lists the sleeping blocks that the stream wakes. Returns how many, or BAD_WAKE.
-NOINLINE int wake_blocks(Parser *parser, int group, int phase, const uint64_t *asleep, int sleepers, Block *blocks) {
+// Adds the sleeping blocks that the stream wakes to the `listed` ones. Returns how many, or BAD_WAKE.
+NOINLINE int wake_blocks(Parser *parser, int group, int phase, const uint64_t *asleep, int listed) {
+  int sleepers = count_sleepers(&parser->summaries, phase, listed);
   if (!sleepers) return 0;
   read_numbers(parser, group + WAKE_COUNT + number_symbol(sleepers), 1);
   int count = parser->bits[0];
@@ -95,57 +98,78 @@ NOINLINE int wake_blocks(Parser *parser, int group, int phase, const uint64_t *a
     if (index >= sleepers) return BAD_WAKE;
     while (index >= passed + __builtin_popcountll(asleep[row])) passed += __builtin_popcountll(asleep[row++]);
     int position = position_of_set_bit(asleep[row], index - passed);
-    blocks[i] = (Block){2 * row + phase_row(phase), 2 * position + phase_column(phase), 0, 0};
+    parser->blocks.place[listed + i] = 256 * (2 * row + phase_row(phase)) + 2 * position + phase_column(phase);
+    parser->blocks.context[listed + i] = 0;
+  }
+  return count;
+}
+
+// Drops the blocks whose gain symbol is 0, and returns how many are left.
+INLINE int drop_finished(Parser *parser, int listed) {
+  BlockList *blocks = &parser->blocks;
+  int count = 0;
+  store(parser->symbols + listed, splat(0));
+  for (int i = 0; i < listed; i += LANES) {
+    Vector symbol = load(parser->symbols + i), place = load(blocks->place + i), context = load(blocks->context + i);
+    uint32_t lanes = positive_lanes(symbol);
+    store_selected(parser->symbols + count, symbol, lanes);
+    store_selected(blocks->place + count, place, lanes);
+    store_selected(blocks->context + count, context, lanes);
+    count += __builtin_popcount(lanes);
   }
   return count;
 }
 
 // Reads one more token of each listed block whose gain symbol was not 0. Returns how many blocks are left.
+// The loops that make requests run over whole vectors, which spares them a scalar tail.
 INLINE int read_tokens(Parser *parser, int layer, int plane, int left, int first, int listed) {
-  Block *blocks = parser->blocks;
-  uint16_t *requests = parser->requests, *symbols = parser->symbols, *kinds = parser->kinds;
-  int count = 0;
-  for (int i = 0; i < listed; i++) {
-    int symbol = symbols[i];
-    blocks[count] = blocks[i], symbols[count] = symbol;
-    count += symbol > 0;
-  }
+  int count = drop_finished(parser, listed), padded = (count + LANES - 1) & -LANES;
   if (!count || count > parser->capacity - parser->token_count) return count ? NEEDS_ROOM : 0;
-  for (int i = 0; i < count; i++) requests[i] = kind_table(!first, symbols[i], blocks[i].direction);
+  int16_t *requests = parser->requests, *symbols = parser->symbols, *kinds = parser->kinds;
+  for (int i = 0; i < padded; i++) requests[i] = kind_table(!first, symbols[i], parser->blocks.context[i] >> 4);
   read_kinds(parser, count);
-  for (int i = 0; i < count; i++) requests[i] = member_context(layer, !first, symbols[i]) * FAMILIES + kinds[i] / 8;
+  for (int i = 0; i < padded; i++) requests[i] = member_context(layer, !first, symbols[i]) * FAMILIES + (kinds[i] >> 3);
   read_members(parser, count);
-  for (int i = 0; i < count; i++) requests[i] = 1 + extra_bits(symbols[i]);
+  for (int i = 0; i < padded; i++) requests[i] = 1 + extra_bits(symbols[i]);
   read_bits(parser, count);
 
+  // The requests now hold gains, and the members atoms within their family.
+  for (int i = 0; i < padded; i++) {
+    int bits = parser->bits[i], size = least_number(symbols[i] & 15) + (bits >> 1);
+    requests[i] = bits & 1 ? -size : size, parser->bits[i] = size;
+    parser->members[i] = 8 * parser->members[i] + (kinds[i] & 7);
+  }
   Tables tables = *parser->tables;
   Token *tokens = parser->tokens + parser->token_count;
-  uint32_t planes = parser->planes;
+  size_t planes = parser->planes;
+  int8_t *summaries = summary_at(&parser->summaries, plane, 0, 0);
   for (int i = 0; i < count; i++) {
-    Block block = blocks[i];
-    int bits = parser->bits[i], size = least_number(symbols[i]) + (bits >> 1), kind = kinds[i];
-    tokens[i] = (Token){(block.row * planes + plane) << KEY_SHIFT | (left + block.column),
-                        8 * (tables.first_shape[kind / 8] + parser->members[i]) + kind % 8,
-                        (size ^ -(bits & 1)) + (bits & 1)};
-    summarise(summary_at(&parser->summaries, plane, block.row, block.column), first, size, tables.directions + 2 * kind);
+    size_t place = (uint16_t)parser->blocks.place[i], row = place >> 8, column = place & 255, kind = (uint16_t)kinds[i];
+    size_t key = row * planes + plane;
+    tokens[i] = (Token){key << KEY_SHIFT | (left + column), 8 * tables.first_shape[kind / 8] + parser->members[i], requests[i]};
+    parser->key_counts[key]++;
+    summarise(summaries + row * MAP_STRIDE + column, first, parser->bits[i], tables.directions + 2 * kind);
   }
   parser->token_count += count;
   return count;
 }
 
+NOINLINE int list_awake(Parser *parser, int plane, int phase, uint64_t *asleep) {
+  return list_blocks(&parser->summaries, plane, phase, &parser->blocks, asleep);
+}
+
 static int parse_phase(Parser *parser, int layer, int plane, int phase, int left) {
   uint64_t asleep[MAX_TILE / 2];
-  Block *blocks = parser->blocks;
-  int group = number_group(layer, plane), sleepers;
-  int count = list_awake(&parser->summaries, plane, phase, blocks, asleep, &sleepers);
-  int woken = wake_blocks(parser, group, phase, asleep, sleepers, blocks + count);
+  const int16_t *contexts = parser->blocks.context;
+  int group = number_group(layer, plane), count = list_awake(parser, plane, phase, asleep);
+  int woken = wake_blocks(parser, group, phase, asleep, count);
   if (woken < 0) return woken;
   count += woken;
-  for (int i = 0; i < count; i++) parser->requests[i] = group + 16 * phase + blocks[i].level;
+  for (int i = 0; i < count; i += LANES) store(parser->requests + i, splat(group + 16 * phase) + (load(contexts + i) & 15));
   read_symbols(parser, count);
   count = read_tokens(parser, layer, plane, left, 1, count);
   for (int slot = 1; slot < MAX_TOKENS && count > 0; slot++) {
-    for (int i = 0; i < count; i++) parser->requests[i] = group + next_gain_table(parser->symbols[i], blocks[i].level);
+    for (int i = 0; i < ((count + LANES - 1) & -LANES); i++) parser->requests[i] = group + next_gain_table(parser->symbols[i], contexts[i] & 15);
     read_symbols(parser, count);
     count = read_tokens(parser, layer, plane, left, 0, count);
   }
@@ -162,17 +186,14 @@ static int open_section(Parser *parser, const uint8_t *data, const int64_t secti
   return OK;
 }
 
-// A counting sort by row and plane.
-static void sort_tokens(const Token *unsorted, int count, int keys, int32_t *row_starts, Token *tokens) {
-  int32_t next[3 * MAX_TILE] = {0};
-  for (int i = 0; i < count; i++) next[unsorted[i].column >> KEY_SHIFT]++;
+// A counting sort by row and plane. `next` starts as the count of each key.
+static void sort_tokens(const Token *unsorted, int count, int keys, int32_t *next, int32_t *row_starts, Token *tokens) {
   row_starts[0] = 0;
   for (int key = 0; key < keys; key++) row_starts[key + 1] = row_starts[key] + next[key], next[key] = row_starts[key];
   for (int i = 0; i < count; i++) {
-    Token token = unsorted[i];
-    int key = token.column >> KEY_SHIFT;
-    token.column &= (1 << KEY_SHIFT) - 1;
-    tokens[next[key]++] = token;
+    Token *token = tokens + next[unsorted[i].column >> KEY_SHIFT]++;
+    *token = unsorted[i];
+    token->column = unsorted[i].column & ((1 << KEY_SHIFT) - 1);
   }
 }
 
@@ -184,6 +205,7 @@ int KERNEL(parse_tiles)(const Tables *tables, const uint8_t *data, const int64_t
   if (!parser) return NO_MEMORY;
   parser->tables = tables, parser->planes = planes;
   parser->tokens = (Token *)(parser + 1), parser->token_count = 0, parser->capacity = capacity;
+  memset(parser->key_counts, 0, sizeof parser->key_counts);
   int status = OK;
   for (int index = 0, left = box.left; left < box.right && !status; index++, left += tile_size) {
     Box tile = {left, box.top, min_int(left + tile_size, box.right), box.bottom};
@@ -201,7 +223,7 @@ int KERNEL(parse_tiles)(const Tables *tables, const uint8_t *data, const int64_t
     if (status) status -= 8 * index;
   }
   int count = parser->token_count;
-  if (!status) sort_tokens(parser->tokens, count, (box.bottom - box.top) * planes, row_starts, tokens);
+  if (!status) sort_tokens(parser->tokens, count, (box.bottom - box.top) * planes, parser->key_counts, row_starts, tokens);
   free(parser);
   return status ? status : count;
 }

@@ -104,23 +104,15 @@ static void survey(Workspace *work, const Tile *tile, int plane) {
 
 // Lists a phase's blocks that have tokens or may get one, priced as if all their neighbours were known.
 static void list_phase(Workspace *work, const Tile *tile, int plane, int phase, int *candidates, int *occupied) {
-  *candidates = *occupied = 0;
-  for (int row = phase_row(phase); row < work->summaries.rows; row += 2) {
-    const uint8_t *counts = tile->counts + row * tile->columns;
-    const int8_t *wanted = summary_at(&work->summaries, plane, row, phase_column(phase));
-    uint64_t listed = 0;
-    for (int i = 0; 2 * i < work->summaries.columns; i += LANES) listed |= (uint64_t)positive_lanes(weigh_pairs(wanted + 2 * i, 1, 0)) << i;
-    listed &= phase_blocks(work->summaries.columns, phase);
-    if (!listed) continue;
-    RowContexts contexts = {{0}, {0}};
-    uint64_t awake = row_contexts(&work->summaries, plane, phase, row, &contexts);
-    for (; listed; listed &= listed - 1) {
-      int i = __builtin_ctzll(listed), column = 2 * i + phase_column(phase);
-      Block block = {row, column, level_of(contexts.activity[i]), contexts.direction[i] * (awake >> i & 1)};
-      work->candidates[phase][(*candidates)++] = work->occupied[phase][*occupied] = block;
-      *occupied += counts[column] > 0;
-    }
+  BlockList list;
+  *candidates = list_blocks(&work->summaries, plane, phase, &list, NULL);
+  int count = 0;
+  for (int i = 0; i < *candidates; i++) {
+    Block block = {list.place[i] >> 8, list.place[i] & 255, list.context[i] & 15, list.context[i] >> 4};
+    work->candidates[phase][i] = work->occupied[phase][count] = block;
+    count += tile->counts[block_index(tile, block)] > 0;
   }
+  *occupied = count;
 }
 
 static void improve(Workspace *work, const Tile *shared, int plane, int swap) {

@@ -65,7 +65,7 @@ int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const void *
   int16_t *scratch = aligned_alloc(64, (2 * strip_size + stride) * sizeof *scratch);
   if (!scratch) return NO_MEMORY;
   const int8_t *atoms = tables->atoms;
-  const Token *tokens = token_array;
+  const Token *tokens = token_array, *last = tokens + row_starts[token_rows * planes];
   int16_t *upper = scratch + stride + 32, *lower = upper + strip_size;
 
   for (int row = (top + 2) / 4 - 1; 4 * row - 2 < bottom; row++) {
@@ -79,6 +79,7 @@ int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const void *
       int step = steps[p];
       for (const Token *token = tokens + range[0], *end = tokens + range[1]; token < end; token++) {
         int x = 4 * (int)token->column - 2 - left;
+        __builtin_prefetch(atoms + 64 * token[token + 8 < last ? 8 : 0].atom);
         if ((unsigned)(x + 8) >= (unsigned)(count + 8)) continue;
         ptrdiff_t at = (ptrdiff_t)(p * plane_stride) + x;
         apply_token(add, atoms, token->atom, amplitude(token->gain, step), upper + at, lower + at, stride);

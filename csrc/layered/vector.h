@@ -1,7 +1,7 @@
 // A vector of LANES 16-bit samples. Each file in simd/ gives the operations that C has no operator for;
 // simd/plain.h says what they do.
 #pragma once
-#include "common.h"
+#include "layered/syntax.h"
 
 #if ISA_AVX512
 #define LANES 32
@@ -34,6 +34,13 @@ INLINE void store(int16_t *to, Vector v) { memcpy(to, &v, sizeof v); }
 INLINE Vector add(Vector a, Vector b) { return (Vector)((UnsignedVector)a + (UnsignedVector)b); }
 INLINE Vector subtract(Vector a, Vector b) { return (Vector)((UnsignedVector)a - (UnsignedVector)b); }
 INLINE int16_t scale_one(int sample, int factor) { return (int16_t)((sample * factor + 16384) >> 15); }
+
+// One sort of rANS table, each with `symbols` symbols. With no tables at all, a request is a count of raw bits.
+typedef struct {
+  const uint8_t *slots;
+  const uint16_t *starts;
+  size_t symbols;
+} Source;
 
 // A list of atoms, and what the search adds to the square of each one's product with the query.
 typedef struct {

@@ -10,6 +10,10 @@
 enum { BATCH = 16, CENTRE_LIMIT = 16383, QUERY_LIMIT = 4095, MAX_WEIGHT = 1 << 22, ATOM_PRICE = 72 };
 #define QUERY_NORM 90.0f
 
+typedef struct {
+  uint8_t row, column, level, direction;
+} Block;
+
 // One plane of one tile. The pointers start at its first block.
 typedef struct {
   const Tables *tables;

@@ -14,8 +14,9 @@ typedef struct {
   size_t columns, layer_blocks;
   uint32_t *codes;
   Summaries summaries;
-  Block blocks[MAX_PHASE];
+  BlockList blocks;
   uint16_t numbers[MAX_PHASE];  // gaps, or each block's gain table
+  uint16_t positions[MAX_PHASE];  // where each block with a token was in the list of gains
 } Writer;
 
 INLINE uint32_t in_lane(int index, uint32_t code) { return (uint32_t)index << LANE_SHIFT | code; }
@@ -30,17 +31,24 @@ static void list_numbers(Writer *writer, int table, const uint16_t *numbers, int
   writer->codes += 2 * count;
 }
 
-static int wake_blocks(Writer *writer, int group, int phase, const uint64_t *asleep, int sleepers, Block *blocks) {
+// Adds the sleeping blocks that have tokens to the `listed` ones, and returns how many.
+static int wake_blocks(Writer *writer, int group, int phase, const uint64_t *asleep, int listed) {
+  int sleepers = count_sleepers(&writer->summaries, phase, listed), columns = writer->summaries.columns;
   uint16_t count = 0;
+  int8_t counts[MAX_TILE + 1] = {0};  // a copy, since whole vectors would read past a layer's last row
   for (int row = phase_row(phase), passed = 0, next = 0; row < writer->summaries.rows; row += 2) {
-    const uint8_t *counts = writer->counts + row * writer->columns + phase_column(phase);
-    for (uint64_t bits = asleep[row / 2]; bits; bits &= bits - 1, passed++) {
-      int column = 2 * __builtin_ctzll(bits);
-      if (!counts[column]) continue;
-      blocks[count] = (Block){row, column + phase_column(phase), 0, 0};
-      writer->numbers[count++] = passed - next;
-      next = passed + 1;
+    uint64_t occupied = 0;
+    memcpy(counts, writer->counts + row * writer->columns, columns);
+    for (int i = 0; 2 * i < columns; i += LANES)
+      occupied |= (uint64_t)positive_lanes(weigh_pairs(counts + phase_column(phase) + 2 * i, 1, 0)) << i;
+    for (uint64_t bits = occupied & asleep[row / 2]; bits; bits &= bits - 1) {
+      int index = passed + __builtin_popcountll(asleep[row / 2] & ((bits & -bits) - 1));
+      writer->blocks.place[listed + count] = 256 * row + 2 * __builtin_ctzll(bits) + phase_column(phase);
+      writer->blocks.context[listed + count] = 0;
+      writer->numbers[count++] = index - next;
+      next = index + 1;
     }
+    passed += __builtin_popcountll(asleep[row / 2]);
   }
   if (sleepers) list_numbers(writer, group + WAKE_COUNT + number_symbol(sleepers), &count, 1);
   if (count) list_numbers(writer, group + GAP + number_symbol(sleepers / count), writer->numbers, count);
@@ -49,34 +57,37 @@ static int wake_blocks(Writer *writer, int group, int phase, const uint64_t *asl
 
 static void list_phase(Writer *writer, int layer, int plane, int phase) {
   uint64_t asleep[MAX_TILE / 2];
-  Block *blocks = writer->blocks;
+  int16_t *places = writer->blocks.place, *contexts = writer->blocks.context;
   uint16_t *gain_tables = writer->numbers;
-  int group = number_group(layer, plane), sleepers;
-  int listed = list_awake(&writer->summaries, plane, phase, blocks, asleep, &sleepers);
-  listed += wake_blocks(writer, group, phase, asleep, sleepers, blocks + listed);
-  for (int i = 0; i < listed; i++) gain_tables[i] = group + 16 * phase + blocks[i].level;
+  int group = number_group(layer, plane), listed = list_blocks(&writer->summaries, plane, phase, &writer->blocks, asleep);
+  listed += wake_blocks(writer, group, phase, asleep, listed);
+  for (int i = 0; i < listed; i++) gain_tables[i] = group + 16 * phase + (contexts[i] & 15);
 
+  Tables tables = *writer->tables;
+  const uint8_t *counts = writer->counts;
+  size_t columns = writer->columns;
   for (int slot = 0, count; slot < MAX_TOKENS && listed; slot++, listed = count) {
+    const int16_t *slots = writer->slots + slot_index(writer->layer_blocks, slot, 0);
     uint32_t *gain_codes = writer->codes;
     count = 0;
-    for (int i = 0; i < listed; i++) {
-      size_t at = blocks[i].row * writer->columns + blocks[i].column;
-      int present = writer->counts[at] > slot, gain = writer->slots[slot_index(writer->layer_blocks, slot, at) + 1];
-      gain_codes[i] = in_lane(i, 17 * gain_tables[i] + number_symbol(magnitude(gain) & -present));
-      blocks[count] = blocks[i];
-      count += present;
+    for (int i = 0; i < listed; i++) {  // every gain is 0 until the next loop says otherwise
+      int place = places[i];
+      gain_codes[i] = in_lane(i, 17 * gain_tables[i]);
+      places[count] = place, contexts[count] = contexts[i], writer->positions[count] = i;
+      count += counts[(place >> 8) * columns + (place & 255)] > slot;
     }
     uint32_t *kind_codes = gain_codes + listed, *member_codes = kind_codes + count, *raw_codes = member_codes + count;
     for (int i = 0; i < count; i++) {
-      Block block = blocks[i];
-      const int16_t *token = writer->slots + slot_index(writer->layer_blocks, slot, block.row * writer->columns + block.column);
-      int atom = token[0], size = magnitude(token[1]), symbol = number_symbol(size), kind = writer->tables->kinds[atom];
+      int row = places[i] >> 8, column = places[i] & 255;
+      const int16_t *token = slots + 2 * (row * columns + column);
+      int atom = token[0], size = magnitude(token[1]), symbol = number_symbol(size), kind = tables.kinds[atom];
       int member_table = member_context(layer, slot, symbol) * FAMILIES + kind / 8;
-      kind_codes[i] = in_lane(i, KIND_STARTS + kind_table(slot, symbol, block.direction) * (KINDS + 1) + kind);
-      member_codes[i] = in_lane(i, MEMBER_STARTS + member_table * (MEMBERS + 1) + atom / 8 - writer->tables->first_shape[kind / 8]);
+      gain_codes[writer->positions[i]] += symbol;
+      kind_codes[i] = in_lane(i, KIND_STARTS + kind_table(slot, symbol, contexts[i] >> 4) * (KINDS + 1) + kind);
+      member_codes[i] = in_lane(i, MEMBER_STARTS + member_table * (MEMBERS + 1) + atom / 8 - tables.first_shape[kind / 8]);
       raw_codes[i] = in_lane(i, raw_code(1 + extra_bits(symbol), 2 * (size - least_number(symbol)) + (token[1] < 0)));
-      gain_tables[i] = group + next_gain_table(symbol, block.level);
-      summarise(summary_at(&writer->summaries, plane, block.row, block.column), !slot, size, writer->tables->directions + 2 * kind);
+      gain_tables[i] = group + next_gain_table(symbol, contexts[i] & 15);
+      summarise(summary_at(&writer->summaries, plane, row, column), !slot, size, tables.directions + 2 * kind);
     }
     writer->codes = raw_codes + count;
   }

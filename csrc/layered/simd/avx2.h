@@ -26,6 +26,15 @@ INLINE uint32_t positive_lanes(Vector v) {
   return _mm_movemask_epi8(_mm_packs_epi16(half(positive, 0), half(positive, 1)));
 }
 
+INLINE void store_selected(int16_t *to, Vector v, uint32_t lanes) {
+  for (int upper = 0; upper < 2; upper++, to += __builtin_popcount(lanes & 255), lanes >>= 8) {
+    uint64_t bytes = _pdep_u64(lanes, 0x0101010101010101) * 255;
+    __m128i first = _mm_cvtsi64_si128(_pext_u64(0x0E0C0A0806040200, bytes));
+    __m128i order = _mm_unpacklo_epi8(first, _mm_add_epi8(first, _mm_set1_epi8(1)));
+    _mm_storeu_si128((__m128i *)to, _mm_shuffle_epi8(half(v, upper), order));
+  }
+}
+
 INLINE void store_interleaved(int16_t *to, Vector even, Vector odd) {
   __m256i low = _mm256_unpacklo_epi16((__m256i)even, (__m256i)odd), high = _mm256_unpackhi_epi16((__m256i)even, (__m256i)odd);
   store(to, (Vector)_mm256_permute2x128_si256(low, high, 0x20));

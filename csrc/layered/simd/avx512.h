@@ -20,6 +20,10 @@ INLINE Vector even_lanes(Vector a, Vector b) { return pick_lanes(a, b, (Vector){
 
 INLINE uint32_t positive_lanes(Vector v) { return _mm512_cmpgt_epi16_mask((__m512i)v, _mm512_setzero_si512()); }
 
+INLINE void store_selected(int16_t *to, Vector v, uint32_t lanes) {
+  store(to, (Vector)_mm512_maskz_compress_epi16(lanes, (__m512i)v));
+}
+
 #define ALTERNATE(i) ((i) / 2 + (i) % 2 * 32)
 INLINE void store_interleaved(int16_t *to, Vector even, Vector odd) {
   store(to, pick_lanes(even, odd, (Vector){THIRTY_TWO(ALTERNATE, 0)}));

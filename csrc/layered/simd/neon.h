@@ -18,6 +18,17 @@ INLINE uint32_t positive_lanes(Vector v) {
   return vaddvq_u16(vandq_u16(vcgtzq_s16(v), (uint16x8_t){1, 2, 4, 8, 16, 32, 64, 128}));
 }
 
+INLINE void store_selected(int16_t *to, Vector v, uint32_t lanes) {
+  // For four lanes, the bytes of those that are selected.
+  static const uint64_t order[16] = {0, 0x0100, 0x0302, 0x03020100, 0x0504, 0x05040100, 0x05040302, 0x050403020100,
+                                     0x0706, 0x07060100, 0x07060302, 0x070603020100, 0x07060504, 0x070605040100,
+                                     0x070605040302, 0x0706050403020100};
+  for (int half = 0; half < 2; half++, to += __builtin_popcount(lanes & 15), lanes >>= 4) {
+    uint8x8_t bytes = vreinterpret_u8_s16(half ? vget_high_s16(v) : vget_low_s16(v));
+    vst1_s16(to, vreinterpret_s16_u8(vtbl1_u8(bytes, vcreate_u8(order[lanes & 15]))));
+  }
+}
+
 INLINE void store_interleaved(int16_t *to, Vector even, Vector odd) { vst2q_s16(to, ((int16x8x2_t){{even, odd}})); }
 INLINE void store_bytes(uint8_t *to, Vector v) { vst1_u8(to, vqmovun_s16(v)); }
 

@@ -20,6 +20,11 @@ INLINE uint32_t positive_lanes(Vector v) {
   return bits;
 }
 
+// Stores the lanes whose bits are set, one after another. It may write a whole vector.
+INLINE void store_selected(int16_t *to, Vector v, uint32_t lanes) {
+  for (int i = 0; i < LANES; to += lanes >> i++ & 1) *to = v[i];
+}
+
 INLINE void store_interleaved(int16_t *to, Vector even, Vector odd) {
   for (int i = 0; i < LANES; i++) to[2 * i] = even[i], to[2 * i + 1] = odd[i];
 }
