@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bkmref.batch import Outcome, map_items
 from bkmref.parallel import map_threads, spans
 from bkmref.similarity import tasks
 from bkmref.similarity.entry import OUTLINE, Entry, at_area
 from bkmref.similarity.matrix import score_matrix
 from bkmref.similarity.model import EPSILON, Floats, scores, snr_at_scale
-from bkmref.similarity.store import Sketches, Store, Stored, entry_crc32
+from bkmref.similarity.store import Store, Stored, entry_crc32
 
 CANDIDATES = 1200  # kept by their outlines, at the least
 FIRST_ROUND, LATER_ROUNDS = 64, 32  # candidates scored exactly before each look at whether to go on
@@ -61,7 +60,7 @@ def _nearest(
     if exhaustive or store.count() <= first_round:
         deque(consider(store.ids()), maxlen=0)
     else:
-        estimates = _shortlist(store, query, max(CANDIDATES, 8 * wanted), threads)
+        estimates = _shortlist(store, query, max(CANDIDATES, 8 * wanted))
         ids, guesses = list(estimates), np.array([*estimates.values()])
         exact = list(consider(ids[:first_round]))
         while (done := len(exact)) < len(ids) and _misses(guesses, exact, wanted) > MISSES * wanted:
@@ -94,9 +93,9 @@ def _score(store: Store, query: Entry, ids: Iterator[int], threads: int) -> Iter
         yield from map_threads(score, parts, threads)
 
 
-def _shortlist(store: Store, query: Entry, keep: int, threads: int) -> dict[int, float]:
+def _shortlist(store: Store, query: Entry, keep: int) -> dict[int, float]:
     """Ids and estimated scores, best first. Outlines choose them, and the larger sketches order them."""
-    outlined = _estimates(store, query, OUTLINE, None, threads)
+    outlined = _estimates(store, query, OUTLINE, None)
     best = np.empty((0, 3))
     while some := list(islice(outlined, 16)):
         best = _by_loss(np.concatenate([best, *some]))[:keep]
@@ -104,28 +103,20 @@ def _shortlist(store: Store, query: Entry, keep: int, threads: int) -> dict[int,
     ids = best[:, 2].astype(int).tolist()
     best[:, 0] = 0
     for scale in store.recipe.scales:
-        rows = np.concatenate([*_estimates(store, query, scale, ids, threads)])
+        rows = np.concatenate([*_estimates(store, query, scale, ids)])
         best[:, 0] += rows[:, 0]
     return {int(number): 1 - loss for loss, _, number in _by_loss(best).tolist()}
 
 
-def _estimates(
-    store: Store, query: Entry, kind: int, ids: list[int] | None, threads: int
-) -> Iterator[Floats]:
+def _estimates(store: Store, query: Entry, kind: int, ids: list[int] | None) -> Iterator[Floats]:
     """A row a picture: about what this scale takes from a score of 1, its distance in colour, and its id."""
     sketch = query.sketches[kind]
-
-    def estimate(batch: Sketches) -> Floats:
+    for batch in store.sketches(kind, ids):
         forth = snr_at_scale(sketch.patches[None], batch.dictionaries, store.recipe)[0]
         back = snr_at_scale(batch.patches, sketch.dictionary[None], store.recipe)[:, 0]
         lost = (sketch.own_snr - forth) + (batch.sketch_snrs - back)
         loss = lost / (query.model.own_snr + batch.model_snrs + EPSILON)
-        return np.stack([loss, _distance(batch.colours, query), batch.ids], axis=1)
-
-    if threads == 1:
-        return map(estimate, store.sketches(kind, ids))
-    # Reading takes as long as scoring, so one more thread is all that helps.
-    return map(Outcome.result, map_items(estimate, store.sketches(kind, ids), threads=1))
+        yield np.stack([loss, _distance(batch.colours, query), batch.ids], axis=1)
 
 
 def _by_loss(rows: Floats) -> Floats:

@@ -24,7 +24,7 @@ from bkmref.similarity.recipe import Recipe
 APPLICATION_ID = int.from_bytes(b"BKMI")
 VERSION = 1
 SKETCH_STRIDE = 1 << 40  # between a picture's sketch ids, so that those of one kind lie together
-BATCH_BYTES = 1 << 21  # of sketches read at a time
+BATCH_BYTES = 1 << 20  # of sketches read at a time
 
 SCHEMA = (
     "CREATE TABLE recipe (settings TEXT NOT NULL)",
