@@ -4,6 +4,7 @@ import sqlite3
 import tracemalloc
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -107,16 +108,20 @@ def test_the_file_is_the_same_on_every_backend_and_thread_count(folder):
 
 
 def test_dask_writes_the_local_file_though_a_worker_is_lost(folder, cluster):
-    def lose_a_worker(done, _):
-        if done == 1:
+    def submit(*task):
+        futures.append(executor.submit(*task))
+        if len(futures) == 12:
             cluster.stop_a_busy_worker()
+        return futures[-1]
 
-    fill("photos", 40)
+    fill("photos", 24)
+    futures = []
     with (
         batch.dask_executor(cluster.address) as executor,
         Index("dask.db", create=True, recipe="paper") as index,
     ):
-        assert index.update("photos", executor=executor, progress=lose_a_worker) == Update(learnt=40)
+        assert index.update("photos", executor=SimpleNamespace(submit=submit)) == Update(learnt=24)
+    assert sum(worker.poll() is not None for worker in cluster.workers.values()) == 1
     with Index("local.db", create=True, recipe="paper") as index:
         index.update("photos")
     assert Path("dask.db").read_bytes() == Path("local.db").read_bytes()
