@@ -12,7 +12,8 @@ from bkmref.lossless.constants import CHANNELS, CONTEXTS, NEIGHBOURS, PRECISION,
 
 Integers = NDArray[np.int64]
 ACTIVITY_WEIGHTS = np.array([2, 2, 1, 1, 1, 1])  # in the order of NEIGHBOURS
-CONTEXT_FLOORS = np.array([(2 + context % 2 << context // 2) // 2 for context in range(CONTEXTS)])
+# Rounded up, so that an activity of 0 has context 0. None has context 1.
+CONTEXT_FLOORS = np.array([(2 + context % 2 << context // 2) + 1 >> 1 for context in range(CONTEXTS)])
 
 
 def decode_linear(
