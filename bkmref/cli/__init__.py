@@ -28,6 +28,7 @@ COMMANDS = {
     "search": "find the pictures that look most like one",
     "cluster": "sort pictures into groups of look-alikes",
     "classify": "give pictures the class of their nearest examples",
+    "bench": "measure speed and size beside JPEG, WebP, AVIF and others",
     "experiments": "rerun the SSNR paper's four experiments",
 }
 

@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 
 PIPE = "-"
 
+
+def names(text: str) -> list[str]:
+    """The type of an option that takes a list, with commas between."""
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 _SHARED: dict[str, dict[str, Any]] = {
     "--threads": {"type": int, "metavar": "N", "help": "cores to use (default: all)"},
     "--scheduler": {"metavar": "ADDRESS", "help": "run on the Dask cluster at this address"},
@@ -27,6 +33,11 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--csv": {"action": "store_true", "help": "print the results as CSV"},
     "--quiet": {"action": "store_true", "help": "print no summary and no progress bar"},
     "--frame": {"type": int, "metavar": "N", "help": "the frame or page to take, counted from 0"},
+    "--codecs": {
+        "type": names,
+        "metavar": "NAME,...",
+        "help": "bkm, bkm-EFFORT-TUNE, classic, classic-cm, jpeg2000, webp, avif, avif-psnr or jpegxl",
+    },
     "--max-pixels": {
         "type": int,
         "default": 2**28,

@@ -12,7 +12,7 @@ import bkmref
 from bkmref import images, kernels
 from bkmref.arguments import Pixels
 from bkmref.errors import optional_module
-from bkmref.study.measure import Table, best_time
+from bkmref.study.measure import Table, take_turns
 
 QUALITY, TUNE = 75, "balanced"
 SECONDS = 3.0  # for each row, after which no further round of timings starts
@@ -42,9 +42,9 @@ def _rows(pixels: Pixels, variant: str) -> Iterator[list[object]]:
             "decode": [("in.bkm", "out.pnm"), ("in.bkm", "out.png")],
         }
         for task, calls in _calls(pixels, data).items():
-            library, pillow, codec = _take_turns(calls)
-            runs = _take_turns(
-                [partial(_command, task, folder / a, folder / b) for a, b in commands[task]], 5
+            library, pillow, codec = take_turns(calls, MAX_ROUNDS, SECONDS)
+            runs = take_turns(
+                [partial(_command, task, folder / a, folder / b) for a, b in commands[task]], 5, SECONDS
             )
             yield [
                 size,
@@ -82,11 +82,3 @@ def _command(task: str, source: Path, target: Path) -> None:
     subprocess.run(
         [sys.executable, "-m", "bkmref", task, source, target, "--force"], check=True, capture_output=True
     )
-
-
-def _take_turns(calls: Sequence[Call], rounds: int = MAX_ROUNDS) -> list[float]:
-    """The best time of each call. Taking turns spreads the machine's slow moments over all of them."""
-    times: list[list[float]] = []
-    while len(times) < rounds and sum(map(sum, times)) < SECONDS:
-        times.append([best_time(call, 1) for call in calls])
-    return [min(column) for column in zip(*times, strict=True)]

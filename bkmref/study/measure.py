@@ -1,5 +1,6 @@
 """What every benchmark shares: a timer, and a table of results."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -29,6 +30,17 @@ def best_time(function: Callable[[], object], repeats: int) -> float:
         function()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def take_turns(calls: Sequence[Callable[[], object]], rounds: int, seconds: float = math.inf) -> list[float]:
+    """The best time of each call. Taking turns spreads the machine's slow moments over all of them.
+
+    No further round starts after `seconds`.
+    """
+    times: list[list[float]] = []
+    while len(times) < rounds and sum(map(sum, times)) < seconds:
+        times.append([best_time(call, 1) for call in calls])
+    return [min(column) for column in zip(*times, strict=True)]
 
 
 def _row(cells: Iterable[object]) -> str:
