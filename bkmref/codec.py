@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -193,6 +194,7 @@ def _check_crop(crop: Sequence[int] | None, header: Header) -> Window:
     return Window(left, top, right, check_integer("crop's bottom", crop[3], top + 1, header.height))
 
 
+@cache
 def _module(profile: str, side: str) -> Any:
     """A profile's encoder or decoder, imported when it is first needed."""
     return import_module(f"bkmref.{profile}.{side}")

@@ -33,7 +33,7 @@ class Reader:
         return InvalidFileError(f"invalid file: {problem} (byte {offset}, clause {clause})")
 
     def take(self, field: str, size: int) -> memoryview:
-        if size > self.remaining:
+        if self.position + size > len(self.data):
             end = self.start + len(self.data)
             raise TruncatedFileError(f"truncated file: the {self.name} ends at byte {end}, within {field}")
         self.position += size
@@ -41,12 +41,15 @@ class Reader:
 
     def unsigned(self, field: str, size: int = 1) -> int:
         """A little-endian integer of `size` bytes."""
+        if size == 1 and self.position < len(self.data):  # the common case, at a third of the cost
+            self.position += 1
+            return self.data[self.position - 1]
         return int.from_bytes(self.take(field, size), "little")
 
     def varint(self, field: str) -> int:
         value = 0
         for index in range(VARINT_BYTES):
-            byte = self.take(field, 1)[0]
+            byte = self.unsigned(field)
             value |= (byte & 127) << 7 * index
             if byte < 128:
                 if index and not byte:

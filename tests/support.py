@@ -4,7 +4,7 @@ import numpy as np
 
 from bkmref import container, kernels
 from bkmref.kernels.layered_data import Blocks, Colour
-from bkmref.layered import syntax
+from bkmref.layered import geometry, syntax
 from bkmref.layered.book import standard_book
 
 
@@ -41,7 +41,7 @@ def random_layered_file(seed):
     depth, tables = int(rng.choice([8, 16])), standard_book(1).tables
     layers = []
     for layer in range(rng.integers(1, 9)):
-        grid = (colours, *syntax.grid(width, height, layer))
+        grid = (colours, *geometry.grid(width, height, layer))
         counts = rng.choice([1, 2, 3, 24], grid, p=[0.6, 0.3, 0.08, 0.02]) * (
             rng.random(grid) < rng.random() ** 3
         )

@@ -9,11 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bkmref.errors import Error
 
 INSTRUCTION_SETS = ("plain", "neon", "avx2", "avx512")  # slowest first
+Module = TypeVar("Module")
+
+last_isa = "plain"
+"""What `variant` said when the caller fetched its kernel. The environment is slow to read."""
 
 
 @cache
@@ -28,7 +32,11 @@ def instruction_sets() -> tuple[str, ...]:
 
 def variant() -> str:
     """The kernels in use: "python", or the instruction set of the C module."""
-    return _choose(os.environ.get("BKM_BACKEND", ""), os.environ.get("BKM_ISA", ""))
+    global last_isa
+    name = _choose(os.environ.get("BKM_BACKEND", ""), os.environ.get("BKM_ISA", ""))
+    if name != "python":
+        last_isa = name
+    return name
 
 
 def backend() -> str:
@@ -47,6 +55,11 @@ def use(name: str) -> Iterator[None]:
         os.environ.update(before)
 
 
+def resolve(stand_in: Module) -> Module:
+    """The module that a stand-in forwards to now, for a caller that makes many short calls."""
+    return _module(backend(), vars(stand_in)["_name"])
+
+
 @cache
 def _choose(backend: str, isa: str) -> str:
     if backend not in ("", "python", "c"):
@@ -61,17 +74,16 @@ def _choose(backend: str, isa: str) -> str:
 
 
 @cache
-def _kernel(backend: str, module: str, name: str) -> Any:
-    package = "reference" if backend == "python" else "native"
-    return getattr(import_module(f"{__name__}.{package}.{module}"), name)
+def _module(backend: str, name: str) -> Any:
+    return import_module(f"{__name__}.{'reference' if backend == 'python' else 'native'}.{name}")
 
 
 class _Forwarder:
-    def __init__(self, module: str) -> None:
-        self._module = module
+    def __init__(self, name: str) -> None:
+        self._name = name
 
     def __getattr__(self, name: str) -> Any:
-        return _kernel(backend(), self._module, name)
+        return getattr(resolve(self), name)
 
 
 if TYPE_CHECKING:

@@ -1,18 +1,20 @@
 """Clause 4.12: decodes the layers from coarse to fine, each only as far as a window needs it."""
 
+import math
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bkmref import kernels
 from bkmref.arguments import Pixels
 from bkmref.container import File, Header, Part
 from bkmref.errors import InvalidFileError
-from bkmref.kernels import layered as kernel
-from bkmref.kernels.layered_data import Fault, Region, SectionError, Tokens
-from bkmref.layered import syntax
+from bkmref.kernels.layered_data import TOKEN, Fault, Region, SectionError, Tokens
+from bkmref.layered import geometry, syntax
 from bkmref.layered.book import Book, book_of_file
+from bkmref.layered.geometry import Stage, TileRow
 from bkmref.layered.syntax import Parameters, Section
 from bkmref.parallel import map_threads
 from bkmref.window import Window, average
@@ -21,9 +23,8 @@ FAULTS = {
     Fault.STREAM: "its rANS stream does not start or end as it must (byte {}, clause 3.1)",
     Fault.WAKE: "it wakes a block past the last one asleep (byte {}, clause 4.9)",
 }
-THREADS_FROM = (
-    2**19
-)  # samples in a window of a layer. Below that, starting a thread takes longer than the work
+# Samples in a window of a layer. With fewer, starting a thread takes longer than the work.
+THREADS_FROM = 2**19
 
 Summary = NDArray[np.int8] | None
 
@@ -37,9 +38,9 @@ class Layout(NamedTuple):
     sections: list[list[Section]]
     book: Book
 
-    def grid(self, layer: int) -> tuple[int, int, int]:
-        """A layer's planes, and its rows and columns of blocks."""
-        return self.header.colours, *syntax.grid(self.header.width, self.header.height, layer)
+    def stages(self, last: int, window: Window) -> list[Stage]:
+        size = self.header.width, self.header.height
+        return geometry.stages(*size, len(self.sections), self.parameters.tile_bits, last, window)
 
 
 def read_layout(file: File) -> Layout:
@@ -73,96 +74,95 @@ def describe(file: File) -> dict[str, Any]:
         "tile_size": 4 << parameters.tile_bits,
         "step": parameters.step,
         "range": [parameters.colour.low, parameters.colour.high],
-        "layer_bytes": [sum(section.size for section in layer) for layer in sections],
+        "layer_bytes": [sum(size for _, size, _ in layer) for layer in sections],
     }
 
 
 def decode_layers(layout: Layout, last: int, window: Window, threads: int) -> Pixels:
     """The pixels of a window of layer `last`."""
-    windows = {last: window}
-    for layer in range(last + 1, len(layout.sections)):
-        _, rows, columns = layout.grid(layer)
-        windows[layer] = windows[layer - 1].around(4, 2, 4 * columns, 4 * rows)
-    parent, parent_summary = None, None
-    for layer, window in reversed(windows.items()):
-        planes, rows, columns = layout.grid(layer)
-        if layer == last:
-            samples, summary = np.empty((*window.shape, planes), layout.header.dtype), None
+    decoder = LayerDecoder(layout)
+    for stage in layout.stages(last, window):
+        decoder.start(stage, stage.layer == last)
+        if len(stage.tile_rows) == 1:
+            decoder.render(decoder.parse(stage.tile_rows[0]), stage.window.top, stage.window.bottom)
         else:
-            samples = np.empty((planes, *window.shape), np.int16)
-            summary = np.empty((planes, 3, rows, columns), np.int8)
-        region = Region(samples, window)
-        _decode_layer(layout, layer, parent, parent_summary, region, summary, threads)
-        parent, parent_summary = region, summary
-    return samples
+            _decode_tile_rows(decoder, threads if math.prod(stage.window.shape) >= THREADS_FROM else 1)
+    return decoder.region.samples
 
 
-def parse_tile_row(
-    layout: Layout, layer: int, tiles: Window, tile_row: int, parent_summary: Summary, summary: Summary
-) -> Tokens:
-    """The tokens of one row of the window `tiles`."""
-    _, rows, columns = grid = layout.grid(layer)
-    size = 1 << layout.parameters.tile_bits
-    first = tile_row * -(-columns // size)
-    sections = layout.sections[layer][first + tiles.left : first + tiles.right]
-    box = Window(tiles.left, tile_row, tiles.right, tile_row + 1).enlarged(size, columns, rows)
-    data = np.frombuffer(layout.part.body, np.uint8)
-    try:
-        return kernel.parse_tiles(
-            layout.book.tables, data, sections, layer, grid, size, box, parent_summary, summary
-        )
-    except SectionError as error:
-        problem = FAULTS[error.fault].format(layout.part.start + sections[error.index].start)
-        tile = first + tiles.left + error.index
-        raise InvalidFileError(f"invalid file: in tile {tile} of layer {layer}, {problem}") from None
+class LayerDecoder:
+    """Works on one layer after another, and keeps of each what the next needs."""
 
+    stage: Stage
+    region: Region
 
-def _decode_layer(
-    layout: Layout,
-    layer: int,
-    parent: Region | None,
-    parent_summary: Summary,
-    region: Region,
-    summary: Summary,
-    threads: int,
-) -> None:
-    """Rows of tiles are decoded apart. Tokens reach across their edges, so the seams are rendered last."""
-    parameters, window = layout.parameters, region.window
-    planes, rows, columns = layout.grid(layer)
-    side = 4 << parameters.tile_bits
-    tiles = window.around(2, side, -(-4 * columns // side), -(-4 * rows // side))
-    colour = parameters.colour if summary is None else None
-    steps = parameters.steps(layer)
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.tables, self.planes = layout, layout.book.tables, layout.header.colours
+        self.kernel, self.data = kernels.resolve(kernels.layered), np.frombuffer(layout.part.body, np.uint8)
+        self.parent: Region | None = None
+        self.summary: Summary = None
 
-    def render(tokens: Tokens, top: int, bottom: int) -> None:
-        top, bottom = max(top, window.top), min(bottom, window.bottom)
+    def start(self, stage: Stage, last: bool) -> None:
+        """Moves on to the next finer layer. The last one is rendered as pixels, and the others as planes."""
+        if self.summary is not None:
+            self.parent = self.region
+        self.stage, self.parent_summary = stage, self.summary
+        self.steps = self.layout.parameters.steps(stage.layer)
+        self.colour = self.layout.parameters.colour if last else None
+        if last:
+            samples, self.summary = (
+                np.empty((*stage.window.shape, self.planes), self.layout.header.dtype),
+                None,
+            )
+        else:
+            samples = np.empty((self.planes, *stage.window.shape), np.int16)
+            self.summary = np.empty((self.planes, 3, *stage.grid), np.int8)
+        self.region = Region(samples, stage.window)
+
+    def parse(self, tiles: TileRow) -> Tokens:
+        layer, size = self.stage.layer, 1 << self.layout.parameters.tile_bits
+        sections, grid = self.layout.sections[layer][tiles.sections], (self.planes, *self.stage.grid)
+        try:
+            return self.kernel.parse_tiles(
+                self.tables,
+                self.data,
+                sections,
+                layer,
+                grid,
+                size,
+                tiles.box,
+                self.parent_summary,
+                self.summary,
+            )
+        except SectionError as error:
+            problem = FAULTS[error.fault].format(self.layout.part.start + sections[error.index][0])
+            tile = tiles.sections.start + error.index
+            raise InvalidFileError(f"invalid file: in tile {tile} of layer {layer}, {problem}") from None
+
+    def render(self, tokens: Tokens, top: int, bottom: int) -> None:
         if top < bottom:
-            kernel.render(layout.book.tables, tokens, steps, parent, region, top, bottom, colour)
+            self.kernel.render(
+                self.tables, tokens, self.steps, self.parent, self.region, top, bottom, self.colour
+            )
 
-    if tiles.shape[0] == 1:
-        render(
-            parse_tile_row(layout, layer, tiles, tiles.top, parent_summary, summary),
-            window.top,
-            window.bottom,
-        )
-        return
 
-    def decode_tile_row(row: int) -> tuple[Tokens, Tokens]:
-        tokens = parse_tile_row(layout, layer, tiles, row, parent_summary, summary)
-        render(tokens, side * row + 2 * (row > tiles.top), side * (row + 1) - 2 * (row + 1 < tiles.bottom))
-        return _block_row(tokens, 0, planes), _block_row(
-            tokens, (len(tokens.starts) - 1) // planes - 1, planes
-        )
+def _decode_tile_rows(decoder: LayerDecoder, threads: int) -> None:
+    """Rows of tiles are decoded apart. Tokens reach across their edges, so the seams are rendered last."""
+    planes, window = decoder.planes, decoder.stage.window
 
-    threads = threads if window.shape[0] * window.shape[1] >= THREADS_FROM else 1
-    for (_, above), (below, _) in pairwise(
-        map_threads(decode_tile_row, range(tiles.top, tiles.bottom), threads)
-    ):
+    def block_row(tokens: Tokens, row: int) -> Tokens:
+        starts = tokens.starts[row * planes : (row + 1) * planes + 1]
+        return Tokens(tokens.first_row + row, starts - starts[0], tokens.items[starts[0] : starts[-1]].copy())
+
+    def decode_row(tiles: TileRow) -> tuple[Tokens, Tokens]:
+        tokens = decoder.parse(tiles)
+        decoder.render(tokens, tiles.top, tiles.bottom)
+        return block_row(tokens, 0), block_row(tokens, tiles.box.shape[0] - 1)
+
+    for (_, above), (below, _) in pairwise(map_threads(decode_row, decoder.stage.tile_rows, threads)):
         starts = np.concatenate([above.starts[:-1], below.starts + above.starts[-1]])
-        seam = Tokens(above.first_row, starts, np.concatenate([above.items, below.items]))
-        render(seam, 4 * below.first_row - 2, 4 * below.first_row + 2)
-
-
-def _block_row(tokens: Tokens, row: int, planes: int) -> Tokens:
-    starts = tokens.starts[row * planes : (row + 1) * planes + 1]
-    return Tokens(tokens.first_row + row, starts - starts[0], tokens.items[starts[0] : starts[-1]].copy())
+        items = np.frombuffer(above.items.tobytes() + below.items.tobytes(), TOKEN)
+        edge = 4 * below.first_row
+        decoder.render(
+            Tokens(above.first_row, starts, items), max(edge - 2, window.top), min(edge + 2, window.bottom)
+        )

@@ -14,6 +14,7 @@ from bkmref.layered import syntax
 from bkmref.layered.book import STANDARD
 from bkmref.layered.colour import forward_matrix
 from bkmref.layered.exact import power
+from bkmref.layered.geometry import grid
 from bkmref.layered.settings import LAMBDA, MASKING_FLOOR, MASKING_PIVOT, Tune
 from bkmref.parallel import map_threads, spans
 from bkmref.window import Window
@@ -33,7 +34,7 @@ class Pyramid:
         height, width, planes = pixels.shape
         count = min(LAYERS, max((max(height, width) - 1).bit_length() - 2, 1))
         self.threads = threads
-        self.layers = [_empty_layer(n, planes, *syntax.grid(width, height, n)) for n in range(count)]
+        self.layers = [_empty_layer(n, planes, *grid(width, height, n)) for n in range(count)]
         goal = self.layers[0].goal
         self._in_bands(partial(kernel.split_planes, pixels, colour.mean, forward_matrix(colour), goal), goal)
         self._pass_error_down()

@@ -7,7 +7,7 @@ import numpy as np
 from bkmref.arguments import Pixels
 from bkmref.container import File
 from bkmref.kernels.layered_data import Integers
-from bkmref.layered import decoder, syntax
+from bkmref.layered import decoder
 from bkmref.panels import PAPER, SIDE, map_positions, ramp, side_by_side
 from bkmref.window import Window
 
@@ -24,22 +24,20 @@ def _survey(layout: decoder.Layout) -> tuple[Integers, Integers]:
     """Each shape's uses, and the bits for each pixel, taking all of a layer's tokens to cost the same."""
     width, height = layout.header.width, layout.header.height
     ys, xs = map_positions(width, height)
-    uses, density, parent = np.zeros(len(layout.book.shapes), int), np.zeros((len(ys), len(xs))), None
-    for layer in reversed(range(len(layout.sections))):
-        planes, rows, columns = layout.grid(layer)
-        tile_rows, tile_columns = syntax.grid(width, height, layer + layout.parameters.tile_bits)
-        merged = max(max(width, height) // SIDE >> 2 + layer, 1)  # blocks on a side of one cell of the map
-        counts = np.zeros((-(-rows // merged), -(-columns // merged)))
-        summary = np.empty((planes, 3, rows, columns), np.int8)
-        for tile_row in range(tile_rows):
-            tiles = Window(0, 0, tile_columns, tile_rows)
-            first_row, starts, items = decoder.parse_tile_row(layout, layer, tiles, tile_row, parent, summary)
-            row = first_row + np.arange(len(starts) - 1).repeat(np.diff(starts)) // planes
+    uses, density = np.zeros(len(layout.book.shapes), int), np.zeros((len(ys), len(xs)))
+    layers = decoder.LayerDecoder(layout)
+    for stage in layout.stages(0, Window(0, 0, width, height)):
+        layers.start(stage, stage.layer == 0)
+        merged = max(
+            max(width, height) // SIDE >> 2 + stage.layer, 1
+        )  # blocks on a side of one cell of the map
+        counts = np.zeros([-(-side // merged) for side in stage.grid])
+        for first_row, starts, items in map(layers.parse, stage.tile_rows):
+            row = first_row + np.arange(len(starts) - 1).repeat(np.diff(starts)) // layers.planes
             np.add.at(counts, (row // merged, items["column"] // merged), 1)
             uses += np.bincount(items["atom"] // 8, minlength=len(uses))
-        side, bits = merged << 2 + layer, 8 * sum(section.size for section in layout.sections[layer])
+        side, bits = merged << 2 + stage.layer, 8 * sum(size for _, size, _ in layout.sections[stage.layer])
         density += counts[ys // side][:, xs // side] * bits / max(counts.sum(), 1) / side**2
-        parent = summary
     return uses, density
 
 

@@ -1,8 +1,10 @@
-"""Clauses 4.2 and 4.3: the fields of the colour part, and how a picture divides into layers and tiles."""
+"""Clause 4.2: reads and writes the fields of the colour part, and writes its sections."""
 
+import math
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +14,8 @@ from bkmref.container import Header
 from bkmref.fields import Reader, varint
 from bkmref.kernels import layered as kernel
 from bkmref.kernels.layered_data import Blocks, Colour, Integers, Tables
-from bkmref.parallel import map_threads, spans
+from bkmref.layered.geometry import grid, tiles
+from bkmref.parallel import map_threads
 from bkmref.window import Window
 
 Result = TypeVar("Result")
@@ -39,21 +42,8 @@ class Parameters(NamedTuple):
         return [min(max(scaled * scale >> 10 + layer, 1), MAX_STEP) for scale in self.plane_scales]
 
 
-class Section(NamedTuple):
-    start: int  # in the colour part
-    size: int
-    states: int
-
-
-def grid(width: int, height: int, layer: int) -> tuple[int, int]:
-    """A layer's rows and columns of blocks."""
-    return -(-height >> 2 + layer), -(-width >> 2 + layer)
-
-
-def tiles(rows: int, columns: int, size: int) -> list[Window]:
-    """In blocks, and in the order of their sections."""
-    across = spans(columns, size)
-    return [Window(left, top, right, bottom) for top, bottom in spans(rows, size) for left, right in across]
+Section = tuple[int, int, int]
+"""Where it starts in the colour part, its size, and its number of states."""
 
 
 def read_parameters(reader: Reader, header: Header) -> Parameters:
@@ -81,20 +71,17 @@ def read_parameters(reader: Reader, header: Header) -> Parameters:
 
 def read_sections(reader: Reader, header: Header, parameters: Parameters) -> list[list[Section]]:
     """Each layer's sections, finest layer first. In the file the coarsest comes first."""
-    fields = []
-    for layer in reversed(range(len(parameters.layer_scales))):
-        rows, columns = grid(header.width, header.height, layer + parameters.tile_bits)
-        fields.append([reader.varint("section") for _ in range(rows * columns)])
-    layers: list[list[Section]] = []
-    start = reader.position
-    for sizes in fields:
-        layers.insert(0, [])
-        for size in sizes:
-            layers[0].append(Section(start, size >> 2 << 1, STATES[size & 3]))
-            start += size >> 2 << 1
-    reader.take("the sections", start - reader.position)
+    counts = [
+        math.prod(grid(header.width, header.height, layer + parameters.tile_bits))
+        for layer in range(len(parameters.layer_scales))
+    ]
+    fields = [reader.varint("section") for _ in range(sum(counts))]
+    sizes = [field >> 2 << 1 for field in fields]
+    starts = accumulate(sizes, initial=reader.position)
+    sections = zip(starts, sizes, [STATES[field & 3] for field in fields], strict=False)
+    reader.take("the sections", sum(sizes))
     reader.finish("4.2")
-    return layers
+    return [list(islice(sections, count)) for count in reversed(counts)][::-1]
 
 
 def write(parameters: Parameters, sections: Sequence[tuple[bytes, int]]) -> bytes:

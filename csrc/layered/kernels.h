@@ -30,9 +30,9 @@ typedef struct {
 
 int KERNEL(parse_tiles)(const Tables *tables, const uint8_t *data, const int64_t *sections, int layer, int planes,
                         int rows, int columns, int tile_size, Box box, const int8_t *parent_summary,
-                        int8_t *summary, int32_t *row_starts, void *tokens, int capacity);
+                        int8_t *summary, int32_t *row_starts, Token *tokens, int capacity);
 
-int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const void *tokens, int first_row,
+int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token *tokens, int first_row,
                    int token_rows, const int32_t *steps, int planes, const int16_t *parent, Box parent_box,
                    void *picture, Box box, int top, int bottom, const int32_t *colour);
 

@@ -200,7 +200,7 @@ static void sort_tokens(const Token *unsorted, int count, int keys, int32_t *nex
 // Returns the number of tokens, or a status less 8 times the index of the section at fault.
 int KERNEL(parse_tiles)(const Tables *tables, const uint8_t *data, const int64_t *sections, int layer, int planes,
                         int rows, int columns, int tile_size, Box box, const int8_t *parent_summary,
-                        int8_t *summary, int32_t *row_starts, void *tokens, int capacity) {
+                        int8_t *summary, int32_t *row_starts, Token *tokens, int capacity) {
   Parser *parser = malloc(sizeof *parser + capacity * sizeof(Token));
   if (!parser) return NO_MEMORY;
   parser->tables = tables, parser->planes = planes;

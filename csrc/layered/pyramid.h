@@ -12,35 +12,39 @@ INLINE Vector interpolate(Vector behind, Vector nearest, Vector ahead, Vector be
              add(scale(ahead, splat(AHEAD)), scale(beyond, splat(BEYOND))));
 }
 
-// Samples `left` (even) to `left + count` of row `y` of the doubled `plane`, rounded up to whole vectors.
-// A missing plane doubles to zeros.
-INLINE void double_row(const int16_t *plane, int height, int width, int y, int left, int count, int16_t *scratch,
-                       int16_t *out) {
+// Samples `left` (even) to `left + count` of rows `top` to `bottom` (four at most) of the doubled `plane`. A
+// missing plane doubles to zeros. `scratch` has four rows, and they and those of `out` are `stride` apart.
+INLINE void double_rows(const int16_t *plane, int height, int width, int top, int bottom, int left, int count,
+                        int16_t *scratch, int16_t *out, size_t stride) {
   if (!plane) {
-    memset(out, 0, count * sizeof *out);
+    for (int y = top; y < bottom; y++) memset(out + (y - top) * stride, 0, count * sizeof *out);
     return;
   }
-  const int16_t *in[4];
   int first = max_int(left / 2 - 2, 0), last = min_int((left + count + 1) / 2 + 2, width), length = last - first;
-  for (int k = 0; k < 4; k++)
-    in[k] = plane + (size_t)clamp_int(y / 2 + (y & 1 ? k - 1 : 1 - k), 0, height - 1) * width + first;
-  int16_t *row = scratch + 32;
-  if (length >= LANES) {
-    for (int next = 0; next < length; next += LANES) {
-      int x = min_int(next, length - LANES);
-      store(row + x, interpolate(load(in[0] + x), load(in[1] + x), load(in[2] + x), load(in[3] + x)));
+  for (int y = top; y < bottom; y++) {
+    const int16_t *in[4];
+    for (int k = 0; k < 4; k++) in[k] = plane + (size_t)clamp_int(y / 2 + (y & 1 ? k - 1 : 1 - k), 0, height - 1) * width + first;
+    int16_t *row = scratch + (y - top) * stride + 32;
+    if (length >= LANES) {
+      for (int next = 0; next < length; next += LANES) {
+        int x = min_int(next, length - LANES);
+        store(row + x, interpolate(load(in[0] + x), load(in[1] + x), load(in[2] + x), load(in[3] + x)));
+      }
+    } else {
+      for (int x = 0; x < length; x++)
+        row[x] = (int16_t)(scale_one(in[0][x], BEHIND) + scale_one(in[1][x], NEAREST) + scale_one(in[2][x], AHEAD) +
+                           scale_one(in[3][x], BEYOND));
     }
-  } else {
-    for (int x = 0; x < length; x++)
-      row[x] = (int16_t)(scale_one(in[0][x], BEHIND) + scale_one(in[1][x], NEAREST) + scale_one(in[2][x], AHEAD) +
-                         scale_one(in[3][x], BEYOND));
+    for (int k = 0; k < 2; k++) row[-1 - k] = row[0], row[length + k] = row[length - 1];
   }
-  for (int k = 0; k < 4; k++) row[-1 - k] = row[0], row[length + k] = row[length - 1];
-  row += left / 2 - first;
-  for (int x = 0; 2 * x < count; x += LANES) {
-    Vector before = load(row + x - 1), nearest = load(row + x), after = load(row + x + 1);
-    store_interleaved(out + 2 * x, interpolate(after, nearest, before, load(row + x - 2)),
-                      interpolate(before, nearest, after, load(row + x + 2)));
+  // Only now along the rows: a load that straddles two recent stores has to wait for both.
+  for (int y = 0; y < bottom - top; y++) {
+    const int16_t *row = scratch + y * stride + 32 + left / 2 - first;
+    for (int x = 0; 2 * x < count; x += LANES) {
+      Vector before = load(row + x - 1), nearest = load(row + x), after = load(row + x + 1);
+      store_interleaved(out + y * stride + 2 * x, interpolate(after, nearest, before, load(row + x - 2)),
+                        interpolate(before, nearest, after, load(row + x + 2)));
+    }
   }
 }
 

@@ -7,7 +7,7 @@ enum { LEAST_PRICE = 100 };  // of a token, near enough
 enum { MARGIN = 32, STRIDE = 4 * MAX_TILE + 96 };  // of the residual, which has room for the tokens around it
 
 typedef struct {
-  _Alignas(64) int16_t residual[(4 * MAX_TILE + 12) * STRIDE], scratch[STRIDE];
+  _Alignas(64) int16_t residual[(4 * MAX_TILE + 12) * STRIDE], scratch[4 * STRIDE];
   Summaries summaries;
   Block candidates[4][MAX_PHASE + 1], occupied[4][MAX_PHASE + 1];
 } Workspace;
@@ -39,9 +39,11 @@ static void find_residual(Workspace *work, const Tile *tile, Plane plane, Box bo
   Box area = reach(plane, box), blocks = with_neighbours(plane, box);
   int width = area.right - area.left;
   for (int y = area.top; y < area.bottom; y++) {
-    int16_t *restrict row = sample_at(work, box, y, area.left);
+    int16_t *row = sample_at(work, box, y, area.left);
     const int16_t *goal = plane.goal + (size_t)y * 4 * plane.columns + area.left;
-    double_row(plane.parent, (plane.rows + 1) / 2 * 4, (plane.columns + 1) / 2 * 4, y, area.left, width, work->scratch, row);
+    if ((y - area.top) % 4 == 0)
+      double_rows(plane.parent, (plane.rows + 1) / 2 * 4, (plane.columns + 1) / 2 * 4, y, min_int(y + 4, area.bottom), area.left,
+                  width, work->scratch, row, STRIDE);
     for (int x = 0; x < width; x++) row[x] = (int16_t)(goal[x] - row[x]);
   }
   for (int row = blocks.top; row < blocks.bottom; row++) {

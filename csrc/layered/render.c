@@ -56,24 +56,24 @@ static void put_row(const int16_t *in, size_t plane_stride, int planes, const in
   else colour_row(in, plane_stride, 1, 16, colour, width, out);
 }
 
-int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const void *token_array, int first_row,
+int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token *tokens, int first_row,
                    int token_rows, const int32_t *steps, int planes, const int16_t *parent, Box parent_box,
                    void *picture, Box box, int top, int bottom, const int32_t *colour) {
   int left = box.left & ~1, count = box.right - left;
   int parent_height = parent_box.bottom - parent_box.top, parent_width = parent_box.right - parent_box.left;
   size_t stride = (count + ROW_SLACK) & ~31, plane_stride = 4 * stride, strip_size = planes * plane_stride;
-  int16_t *scratch = aligned_alloc(64, (2 * strip_size + stride) * sizeof *scratch);
+  int16_t *scratch = aligned_alloc(64, (2 * strip_size + plane_stride) * sizeof *scratch);
   if (!scratch) return NO_MEMORY;
   const int8_t *atoms = tables->atoms;
-  const Token *tokens = token_array, *last = tokens + row_starts[token_rows * planes];
-  int16_t *upper = scratch + stride + 32, *lower = upper + strip_size;
+  const Token *last = tokens + row_starts[token_rows * planes];
+  int16_t *upper = scratch + plane_stride + 32, *lower = upper + strip_size;
 
   for (int row = (top + 2) / 4 - 1; 4 * row - 2 < bottom; row++) {
     for (int p = 0; p < planes; p++) {
       const int16_t *plane = parent ? parent + (size_t)p * parent_height * parent_width : NULL;
-      for (int y = max_int(4 * row + 2, top); y < min_int(4 * row + 6, bottom); y++)
-        double_row(plane, parent_height, parent_width, y - 2 * parent_box.top, left - 2 * parent_box.left, count, scratch,
-                   lower + p * plane_stride + (y + 2) % 4 * stride);
+      int y = max_int(4 * row + 2, top), parent_top = 2 * parent_box.top;
+      double_rows(plane, parent_height, parent_width, y - parent_top, min_int(4 * row + 6, bottom) - parent_top,
+                  left - 2 * parent_box.left, count, scratch, lower + p * plane_stride + (y + 2) % 4 * stride, stride);
       if (row < first_row || row >= first_row + token_rows) continue;
       const int32_t *range = row_starts + (row - first_row) * planes + p;
       int step = steps[p];

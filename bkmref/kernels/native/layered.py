@@ -22,11 +22,12 @@ from bkmref.kernels.layered_data import (
     Tables,
     Tokens,
 )
-from bkmref.kernels.native.bridge import call, expect_shape, struct
+from bkmref.kernels.native.bridge import call, expect_shape, register_record, struct
 from bkmref.window import Window
 
 NEEDS_ROOM, NO_MEMORY = -3, -4
 _structs: WeakKeyDictionary[Tables | Search, Any] = WeakKeyDictionary()
+register_record(TOKEN, "Token")
 
 
 def parse_tiles(
@@ -49,13 +50,13 @@ def parse_tiles(
     starts = np.empty((bottom - top) * planes + 1, np.int32)
     capacity = sum(fields[1::3]) + 64  # a token nearly always takes more than a byte
     while True:
-        items = np.empty(capacity, np.uint64)
+        items = np.empty(capacity, TOKEN)
         count = call(
             "parse_tiles", _tables(tables), data, fields, layer, planes, rows, columns, tile_size, box,
             parent_summary, summary, starts, items, capacity,
         )  # fmt: skip
         if count >= 0:
-            return Tokens(top, starts, items[:count].view(TOKEN))
+            return Tokens(top, starts, items[:count])
         index, fault = divmod(-count, 8)
         if _checked(-fault) != NEEDS_ROOM:
             raise SectionError(index, Fault(fault))
@@ -79,7 +80,7 @@ def render(
     fields = colour and [*colour[:3], *(*colour.mean, 0, 0)[:3], *colour.matrix]
     _checked(
         call(
-            "render", _tables(tables), tokens.starts, tokens.items.view(np.uint64), tokens.first_row,
+            "render", _tables(tables), tokens.starts, tokens.items, tokens.first_row,
             len(tokens.starts) // planes - (planes == 1), steps, planes, *(parent or (None, (0, 0, 0, 0))),
             samples, window, top, bottom, fields,
         )
