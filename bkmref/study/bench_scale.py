@@ -91,7 +91,7 @@ def _repeated(pixels: Pixels, megapixels: float) -> Pixels:
     """Whole copies, in a near square of about `megapixels` and never a twentieth less."""
     copies = math.ceil(0.95e6 * megapixels / _area(pixels))
     down = min(copies, max(1, round(math.sqrt(copies * pixels.shape[1] / pixels.shape[0]))))
-    grids = [(rows, math.ceil(copies / rows)) for rows in range(max(1, down - 1), down + 2)]
+    grids = [(rows, math.ceil(copies / rows)) for rows in (down, down + 1, max(1, down - 1))]
     return np.tile(pixels, (*min(grids, key=math.prod), 1)[: pixels.ndim])
 
 
