@@ -29,16 +29,16 @@ def random(seed, i):
     return z ^ z >> 31
 
 
-def patches_by_clause_7_3(stack, recipe, level):
+def patches_by_clause_7_3(stack, recipe, level, scale=1):
     patch, frames, seed = recipe["patch"], recipe["frames"], recipe["seed"]
     count = recipe["test_patches"] + recipe["training_patches"]
-    rows, columns = (side - patch + 1 for side in stack.shape[1:])
+    rows, columns = (side - (patch - 1) * scale for side in stack.shape[1:])
     positions = (len(stack) - frames + 1) * rows * columns
     for i in sorted(range(count), key=lambda i: random(seed, 2 * i + 1)):
         first = i * positions // count
         place = first + random(seed, 2 * i) % max(1, (i + 1) * positions // count - first)
         left, top, start = place % columns, place // columns % rows, place // (columns * rows)
-        yield level * stack[start : start + frames, top : top + patch, left : left + patch].ravel()
+        yield level * stack[start:, top::scale, left::scale][:frames, :patch, :patch].ravel()
 
 
 def pursuit_by_clause_7_4(x, atoms, sparsity):
@@ -99,9 +99,13 @@ def dictionary_by_clause_7_5(patches, recipe):
     return atoms
 
 
+def case_named(name):
+    return next(case for case in json.loads((FOLDER / "vectors.json").read_text()) if case["name"] == name)
+
+
 @pytest.mark.parametrize("name", ["odd-settings", "frames"])
 def test_the_specification_gives_the_golden_dictionary_and_snr(name):
-    (case,) = (case for case in json.loads((FOLDER / "vectors.json").read_text()) if case["name"] == name)
+    case = case_named(name)
     recipe, first = case["recipe"], case["inputs"][0]
     length = recipe["frames"] * recipe["patch"] ** 2
     level = min(32, 256 // (math.isqrt(length - 1) + 1))
@@ -114,3 +118,22 @@ def test_the_specification_gives_the_golden_dictionary_and_snr(name):
     energy = sum(int(f32(x @ x)) for x in tests)
     error = sum(int(pursuit_by_clause_7_4(x, atoms, recipe["sparsity"])[2]) for x in tests)
     assert case["snr"][0][0] == pytest.approx(math.log2((added + energy) / (added + error)), rel=1e-14)
+
+
+def test_the_specification_gives_the_fast_recipes_snr():
+    def rough_log(value):
+        b = int((f32(value) + f32(21845)).view(np.int32)) >> 8
+        f = b & 32767
+        return b + ((((f * (32768 - f)) >> 15) * 11357) >> 15)
+
+    case = case_named("fast")
+    a = images.read(FOLDER / case["inputs"][0]["pictures"][0]).pixels.astype(np.int64)
+    blurred = (a[:-1, :-1] + a[:-1, 1:] + a[1:, :-1] + a[1:, 1:] + 2) >> 2
+    dictionaries = np.fromfile(FOLDER / case["inputs"][1]["dictionaries"], "<i2").reshape(2, 128, 64)
+    snr = 0
+    for scale, samples, atoms in zip((1, 2), (a, blurred), dictionaries.astype(np.int64), strict=True):
+        tests = list(patches_by_clause_7_3(samples[None], case["recipe"], 64, scale))[:512]
+        tests = [x + 32 * 64 - (x.sum() + 32) // 64 for x in tests]
+        gains = (rough_log(x @ x) - rough_log(pursuit_by_clause_7_4(x, atoms, 1)[2]) for x in tests)
+        snr += sum(gains) / (32768 * 512)
+    assert case["snr"][0][1] == snr
