@@ -208,8 +208,16 @@ function read_section(tile, layer, book, coarser) {
       const asleep = [];
       for (let row = tile.top + PHASE_ROW[phase]; row < tile.bottom; row += 2) {
         for (let column = tile.left + PHASE_COLUMN[phase]; column < tile.right; column += 2) {
-          const { level, direction } = level_and_direction(surroundings(layer, coarser, tile, p, row, column));
-          (level > 0 ? awake : asleep).push({ row, column, level, direction, gain_table: 16 * phase + level });
+          const { level, direction } = level_and_direction(
+            surroundings(layer, coarser, tile, p, row, column),
+          );
+          (level > 0 ? awake : asleep).push({
+            row,
+            column,
+            level,
+            direction,
+            gain_table: 16 * phase + level,
+          });
         }
       }
       read_tokens(stream, book, tables, awake.concat(read_woken(stream, tables, asleep)), layer, p);
@@ -302,7 +310,8 @@ function make_pixels(layer, { low, high, mean, matrix }, { width, height, colour
     for (let x = 0; x < width; x++) {
       for (let c = 0; c < colours; c++) {
         let mixed = 0;
-        for (let p = 0; p < colours; p++) mixed += scale(layer.pictures[p][y * layer.width + x], matrix[p][c]);
+        for (let p = 0; p < colours; p++)
+          mixed += scale(layer.pictures[p][y * layer.width + x], matrix[p][c]);
         const value = mean[c] + ((wrap(mixed) * (high - low + 1) + 2048) >> 12);
         samples[(y * width + x) * colours + c] = clamp(value, low, high);
       }

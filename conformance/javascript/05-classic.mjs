@@ -34,7 +34,11 @@ function read_settings(fields) {
 function read_codebooks(fields, settings, { width, height, colours }) {
   const { block, mean_block, separate_channels, region_cells, clusters, mean_clusters } = settings;
   const side = region_cells * block * Math.max(mean_block, 1) || Math.max(width, height);
-  must(Math.ceil(height / side) * Math.ceil(width / side) <= 16384, "5.3", "there must be at most 16384 regions");
+  must(
+    Math.ceil(height / side) * Math.ceil(width / side) <= 16384,
+    "5.3",
+    "there must be at most 16384 regions",
+  );
   const plane_channels = separate_channels ? 1 : colours;
   const codebooks = [];
   fields.clause = "5.3";
@@ -47,9 +51,25 @@ function read_codebooks(fields, settings, { width, height, colours }) {
         const [block_height, rows] = [Math.min(size, tier_height), Math.ceil(tier_height / size)];
         const [block_width, columns] = [Math.min(size, tier_width), Math.ceil(tier_width / size)];
         const most = Math.min(rows * columns, tier === 0 ? clusters : mean_clusters);
-        const shared = { top, left, tier, size, tier_height, tier_width, block_height, block_width, rows, columns };
+        const shared = {
+          top,
+          left,
+          tier,
+          size,
+          tier_height,
+          tier_width,
+          block_height,
+          block_width,
+          rows,
+          columns,
+        };
         for (let plane = 0; plane < colours / plane_channels; plane++) {
-          codebooks.push({ ...shared, plane, plane_channels, centre_count: fields.varint("centre_count", 1, most) });
+          codebooks.push({
+            ...shared,
+            plane,
+            plane_channels,
+            centre_count: fields.varint("centre_count", 1, most),
+          });
         }
         [tier_height, tier_width] = [rows, columns];
       }
@@ -67,9 +87,12 @@ function make_arrays(codebooks, depth, stream_size) {
     const signed = tier < 2;
     const count = centre_count * block_height * block_width * plane_channels;
     codebook.centres = { codebook, count, signed, limit: (signed ? 2 : 1) << depth };
-    if (centre_count > 1) codebook.labels = { codebook, count: rows * columns, signed: false, limit: centre_count };
+    if (centre_count > 1)
+      codebook.labels = { codebook, count: rows * columns, signed: false, limit: centre_count };
   }
-  const arrays = ["centres", "labels"].flatMap((name) => codebooks.flatMap((codebook) => codebook[name] ?? []));
+  const arrays = ["centres", "labels"].flatMap((name) =>
+    codebooks.flatMap((codebook) => codebook[name] ?? []),
+  );
   must(value_count(arrays) <= 32768 * stream_size, "5.4", "the stream is too short for value_count");
   for (const array of arrays) array.values = new Int32Array(array.count);
   return arrays;
@@ -193,7 +216,11 @@ function decompress(decoder, payload_size) {
   let recent = [0, 0, 0, 0];
 
   function back(d) {
-    must(d < written && d < dictionary_size, "5.6.2", "a distance must stay within the payload and dictionary");
+    must(
+      d < written && d < dictionary_size,
+      "5.6.2",
+      "a distance must stay within the payload and dictionary",
+    );
     return payload[written - 1 - d];
   }
 
@@ -271,7 +298,11 @@ function read_sheets(decoder, arrays) {
       }
     } else {
       const sheet = { rows, columns, limit, kind: 3 + tier, period: rows, values };
-      read_sheet(model, sheet, last_labels?.rows === rows && last_labels.columns === columns ? last_labels : null);
+      read_sheet(
+        model,
+        sheet,
+        last_labels?.rows === rows && last_labels.columns === columns ? last_labels : null,
+      );
       last_labels = sheet;
     }
   }
@@ -310,7 +341,9 @@ function read_sheet(model, sheet, guide) {
         2 * (G + (W - GW) + (N - GN) - (NW - GNW)),
         2 * G + (W - GW) + (N - GN),
       ];
-      const bases = contexts.map((context, i) => hash(64 * context + 8 * kind + i + 1) >>> (32 - model.table_bits));
+      const bases = contexts.map(
+        (context, i) => hash(64 * context + 8 * kind + i + 1) >>> (32 - model.table_bits),
+      );
       values[y * columns + x] = read_value(model, sheet, [W, N, NW, NE], guesses, bases);
     }
   }
@@ -327,14 +360,14 @@ function read_value(model, { limit, kind }, [W, N, NW, NE], guesses, bases) {
     const position = (a) => clamp(((a - value) >> place) + 1, 0, 3);
     const offsets = new Array(8).fill(((1 << bits) + value) >> (place + 1));
     offsets[4] = 256 * place + position(W) + 4 * position(N) + 16 * position(NW) + 64 * position(NE);
-    for (let i = 0; i < 3; i++) offsets[5 + i] = 128 * place + 64 + scale(guesses[i] + 1 - 2 * middle);
+    for (let i = 0; i < 3; i++) offsets[5 + i] = 128 * place + 64 + log_scale(guesses[i] + 1 - 2 * middle);
     const slots = bases.map((base, i) => (base + offsets[i]) % (1 << model.table_bits));
     if (decide(model, slots, model.weights[kind][place]) === 1) value = middle;
   }
   return value;
 }
 
-function scale(a) {
+function log_scale(a) {
   const n = bit_length(Math.abs(a) + 1);
   const step = 2 * n - 4 + ((4 * (Math.abs(a) + 1)) >> n);
   return a < 0 ? -step : step;
@@ -360,8 +393,8 @@ function decide({ decoder, counters }, slots, w) {
 }
 
 const knots = [
-  1, 2, 4, 6, 10, 17, 27, 45, 74, 120, 194, 311, 488, 747, 1102, 1546, 2048, 2550, 2994, 3349, 3608, 3785, 3902,
-  3976, 4022, 4051, 4069, 4079, 4086, 4090, 4092, 4094, 4095,
+  1, 2, 4, 6, 10, 17, 27, 45, 74, 120, 194, 311, 488, 747, 1102, 1546, 2048, 2550, 2994, 3349, 3608, 3785,
+  3902, 3976, 4022, 4051, 4069, 4079, 4086, 4090, 4092, 4094, 4095,
 ];
 
 function squash(a) {

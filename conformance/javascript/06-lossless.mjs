@@ -139,7 +139,9 @@ function read_linear(fields, { rows, columns, planes, peak }, values) {
       wave.push({ here: y * columns + x, N, W, NW, NE, WW, NN });
     }
     for (let p = 0; p < planes; p++) {
-      const tokens = wave.map((pixel, i) => stream.read_symbol(tables[p][linear_context(numbers, p, pixel)], i));
+      const tokens = wave.map((pixel, i) =>
+        stream.read_symbol(tables[p][linear_context(numbers, p, pixel)], i),
+      );
       wave.forEach((pixel, i) => {
         const number = finish_number(stream, tokens[i], i);
         numbers[p][pixel.here] = number;
@@ -225,7 +227,9 @@ function read_drawn(fields, tile, values) {
     let pixel = 0;
     let palette_key = 0;
     for (let p = 0; p < planes; p++) {
-      const [n, w, nw, ne] = neighbours.map((neighbour) => value_of(neighbour, p) - value_of(neighbour, p - 1));
+      const [n, w, nw, ne] = neighbours.map(
+        (neighbour) => value_of(neighbour, p) - value_of(neighbour, p - 1),
+      );
       let prediction = (value_of(pixel, p - 1) + median(n, w, n + w - nw)) & peak;
       let context = Math.min(bit_length(Math.abs(n - nw) + Math.abs(w - nw) + Math.abs(n - ne)), 15);
       const entry = palette_key >>> 18;
