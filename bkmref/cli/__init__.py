@@ -28,6 +28,8 @@ COMMANDS = {
     "search": "find the pictures that look most like one",
     "cluster": "sort pictures into groups of look-alikes",
     "classify": "give pictures the class of their nearest examples",
+    "study": "find which codec wins on your pictures, with a report",
+    "predict": "ask a study about a new picture, without encoding it",
     "bench": "measure speed and size beside JPEG, WebP, AVIF and others",
     "experiments": "rerun the SSNR paper's four experiments",
 }

@@ -82,6 +82,10 @@ def log_sizes(curve: Curve, metric: str, qualities: Floats) -> Floats:
         if len(points) > 1:
             known = [point.decibels(metric) for point in points], np.log([point.size for point in points])
             smallest = np.fmin(smallest, interpolator(*known, extrapolate=False)(qualities))
+    worst = min((point.decibels(metric) for point in curve), default=math.inf)
+    for point in frontier(curve, metric):  # where a block size ends, another's better and smaller file serves
+        served = (worst <= qualities) & (qualities <= point.decibels(metric))
+        smallest[served] = np.fmin(smallest[served], math.log(point.size))
     return smallest
 
 

@@ -43,12 +43,17 @@ def take_turns(calls: Sequence[Callable[[], object]], rounds: int, seconds: floa
     return [min(column) for column in zip(*times, strict=True)]
 
 
+def cell_text(value: object) -> str:
+    """Floats get three significant digits or all their whole ones."""
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+    return "-" if value is None else str(value)
+
+
 def _row(cells: Iterable[object]) -> str:
     return "| " + " | ".join(map(_cell, cells)) + " |"
 
 
 def _cell(value: object) -> str:
-    """Floats get three significant digits or all their whole ones. Text stays text."""
-    if isinstance(value, float):
-        return f"{value:.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
-    return "-" if value is None else re.sub(r"([\\|<>*_`\[\]&])", r"\\\1", " ".join(str(value).split()))
+    """Text stays text."""
+    return re.sub(r"([\\|<>*_`\[\]&])", r"\\\1", " ".join(cell_text(value).split()))
