@@ -1,0 +1,1 @@
+"""Makes the conformance suite: `python -m conformance.generate`."""
