@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from bkmref.classic import syntax
+from bkmref.classic import stages, syntax
 from bkmref.classic.layout import CODERS, MEANS, Codebook, Settings, slots
 from bkmref.container import Header
 from conformance.generate.dice import Dice
+from conformance.generate.streams import lzma
 
 
 def codebooks(dice: Dice, header: Header, settings: Settings) -> list[Codebook]:
@@ -35,3 +36,18 @@ def random_part(dice: Dice, header: Header) -> bytes:
         mean_clusters=dice.pick(1, 2, 5, dice.integer(1, 300)),
     )
     return syntax.write(header, settings, codebooks(dice, header, settings))
+
+
+def part(dice: Dice, header: Header, settings: Settings) -> bytes:
+    """The same bytes with any liblzma."""
+    books = codebooks(dice, header, settings)
+    if settings.coder == "cm":
+        return syntax.write(header, settings, books)
+    contents = fullest(header, settings)
+    payload = stages.payload(contents.arrays(), syntax.values_of(contents, books))
+    return syntax.write_contents(contents) + lzma.literals(payload).finish()
+
+
+def fullest(header: Header, settings: Settings) -> syntax.Contents:
+    every = list(slots(header, settings))
+    return syntax.Contents(header, settings, every, [slot.most_centres for slot in every])

@@ -1,0 +1,1 @@
+"""Runs a decoder over the conformance suite, and judges what it does with each file."""
