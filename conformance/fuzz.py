@@ -118,7 +118,9 @@ def fuzz(profile: str, seed: int, rounds: int | None, seconds: float, latest: Pa
             break
         for data, options, legal in cases(Dice(f"{profile} {seed} {number}"), profile):
             latest.write_bytes(data)
-            latest.with_suffix(".txt").write_text(f"round {number}, options {options}, so far {dict(tally)}\n")
+            latest.with_suffix(".txt").write_text(
+                f"round {number}, options {options}, so far {dict(tally)}\n"
+            )
             accepted = decodes(data, options)
             if legal and not accepted:
                 raise DisagreementError(f"a legal file is refused, with options {options}")

@@ -32,6 +32,7 @@ COMMANDS = {
     "predict": "ask a study about a new picture, without encoding it",
     "bench": "measure speed and size beside JPEG, WebP, AVIF and others",
     "experiments": "rerun the SSNR paper's four experiments",
+    "conformance": "check a decoder against the conformance suite",
 }
 
 EXAMPLES = """

@@ -106,13 +106,17 @@ class Program:
                 return Outcome(End.CRASHED, f"exit code {code}: {last_line}".removesuffix(": "))
             if CRASH_REPORT.search(messages):
                 cause = re.findall(r"^.*(?:Error|error|Exception|ERROR|panic).*", messages, re.MULTILINE)
-                return Outcome(End.CRASHED, f"exit code {code} after a crash report: {(cause or [last_line])[-1]}")
+                return Outcome(
+                    End.CRASHED, f"exit code {code} after a crash report: {(cause or [last_line])[-1]}"
+                )
             return Outcome(EXIT_CODES[code], last_line) if code else _read_output(paths["{output}"])
 
     def _run(self, words: list[str]) -> tuple[int | None, str]:
         """The exit code, or None after a timeout, and the end of what was printed."""
         with tempfile.TemporaryFile() as log:
-            process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
+            process = subprocess.Popen(
+                words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
+            )
             self._running.add(process.pid)
             try:
                 code = process.wait(self._timeout)
@@ -129,7 +133,9 @@ class Program:
 
     def _end_group(self, group: int) -> None:
         self._running.discard(group)
-        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group that has ended
+        with suppress(
+            ProcessLookupError, PermissionError
+        ):  # macOS gives the second for a group that has ended
             os.killpg(group, signal.SIGKILL)
 
 

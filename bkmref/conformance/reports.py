@@ -41,7 +41,9 @@ def as_junit(runs: Runs) -> bytes:
             if result.verdict is not Verdict.PASS:
                 died = result.verdict in (Verdict.CRASH, Verdict.TIMEOUT)
                 tag = "error" if died else "failure" if result.failed else "skipped"
-                ElementTree.SubElement(case, tag, message=_xml_text(f"{result.verdict}: {explanation(result)}"))
+                ElementTree.SubElement(
+                    case, tag, message=_xml_text(f"{result.verdict}: {explanation(result)}")
+                )
         for attribute, tag in ("failures", "failure"), ("errors", "error"), ("skipped", "skipped"):
             suite.set(attribute, str(len(suite.findall(f"*/{tag}"))))
     ElementTree.indent(root)

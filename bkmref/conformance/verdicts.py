@@ -50,7 +50,9 @@ def _judge(suite: Suite, entry: Entry, outcome: Outcome) -> tuple[Verdict, str]:
         return Verdict.CRASH if outcome.end is End.CRASHED else Verdict.TIMEOUT, outcome.message
     if entry.kind != VALID:  # clause 1.1: the reasons for a refusal need not be told apart
         accepted = outcome.end is End.DECODED
-        return (Verdict.WRONGLY_ACCEPTED, f"it is {entry.kind}") if accepted else (Verdict.PASS, outcome.message)
+        return (
+            (Verdict.WRONGLY_ACCEPTED, f"it is {entry.kind}") if accepted else (Verdict.PASS, outcome.message)
+        )
     if outcome.end is not End.DECODED:
         return Verdict.WRONGLY_REFUSED if outcome.end is End.REFUSED else Verdict.UNSUPPORTED, outcome.message
     if outcome.pixels is None:

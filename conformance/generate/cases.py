@@ -24,7 +24,9 @@ class Case:
 
 
 def valid(name: str, clauses: str, about: str, header: Header, parts: Mapping[str, bytes]) -> Case:
-    return Case(name, header.profile, "valid", clauses, about, container.write(header, parts), _lzma(header, parts))
+    return Case(
+        name, header.profile, "valid", clauses, about, container.write(header, parts), _lzma(header, parts)
+    )
 
 
 def invalid(name: str, clauses: str, about: str, header: Header, parts: Mapping[str, bytes]) -> Case:

@@ -13,7 +13,10 @@ from conformance.generate.cases import Case, invalid, spliced, valid
 from conformance.generate.dice import Dice
 from conformance.generate.streams import classic, lzma
 
-CLAUSES = {"lzma": "5.2 5.3 5.4 5.5 5.6 5.6.1 5.6.2 5.8", "cm": "5.2 5.3 5.4 5.5 5.7 5.7.1 5.7.2 5.7.3 5.7.4 5.8"}
+CLAUSES = {
+    "lzma": "5.2 5.3 5.4 5.5 5.6 5.6.1 5.6.2 5.8",
+    "cm": "5.2 5.3 5.4 5.5 5.7 5.7.1 5.7.2 5.7.3 5.7.4 5.8",
+}
 # Name, about, (width, height, channels, depth), and settings.
 SHAPES = [
     ("one-pixel", "a block larger than the picture", (1, 1, 3, 8), Settings()),
@@ -25,13 +28,28 @@ SHAPES = [
     ("block-1", "blocks of one pixel", (9, 7, 3, 8), Settings(block=1, clusters=11, mean_clusters=13)),
     ("block-32", "the largest blocks", (33, 34, 1, 8), Settings(block=32, clusters=1, mean_clusters=3)),
     ("one-centre", "no labels are stored", (12, 12, 3, 8), Settings(clusters=1, mean_clusters=1)),
-    ("many-centres", "labels of two bytes", (20, 17, 1, 8), Settings(block=1, clusters=256, mean_clusters=257)),
+    (
+        "many-centres",
+        "labels of two bytes",
+        (20, 17, 1, 8),
+        Settings(block=1, clusters=256, mean_clusters=257),
+    ),
     ("mean-blocks", "three tiers", (21, 17, 3, 8), Settings("cm", 2, 3, False, 0, 5, 4)),
     ("mean-block-1", "means in blocks of 1", (9, 9, 1, 16), Settings("cm", 2, 1, False, 0, 5, 6)),
     ("mean-block-32", "means in the largest blocks", (35, 3, 1, 8), Settings("cm", 1, 32, False, 0, 2, 2)),
     ("separate", "a codebook for each channel", (13, 10, 3, 8), Settings("cm", 3, 0, True, 0, 4, 3)),
-    ("separate-grey", "separate_channels with one channel", (7, 7, 1, 8), Settings("cm", 3, 0, True, 0, 2, 2)),
-    ("regions", "regions at the edges are thinner than a block", (19, 20, 1, 8), Settings("cm", 3, 0, False, 3, 3, 4)),
+    (
+        "separate-grey",
+        "separate_channels with one channel",
+        (7, 7, 1, 8),
+        Settings("cm", 3, 0, True, 0, 2, 2),
+    ),
+    (
+        "regions",
+        "regions at the edges are thinner than a block",
+        (19, 20, 1, 8),
+        Settings("cm", 3, 0, False, 3, 3, 4),
+    ),
     ("every-option", "regions, planes and three tiers", (17, 9, 3, 16), Settings("cm", 2, 2, True, 2, 2, 3)),
     (
         "largest-settings",
@@ -168,11 +186,21 @@ def _payload_faults() -> Iterator[Case]:
         empty.literal(byte)
     for name, clause, about, stream in (
         ("label-over", "5.6.1", "a label equals centre_count", lzma.literals(payload[:-1] + b"\3").finish()),
-        ("centre-over", "5.6.1", "a centre's value equals limit", lzma.literals(b"\0\2" + payload[2:]).finish()),
+        (
+            "centre-over",
+            "5.6.1",
+            "a centre's value equals limit",
+            lzma.literals(b"\0\2" + payload[2:]).finish(),
+        ),
         ("payload-short", "5.6.2", "the payload lacks a byte", lzma.literals(payload[:-1]).finish()),
         ("payload-long", "5.6.2", "the payload has a byte more", lzma.literals(payload + b"\0").finish()),
         ("match-overruns", "5.6.2", "a match runs past the payload's end", ending(payload[:-1], 0, 2)),
-        ("match-before-start", "5.6.2", "a match starts one byte before the payload", ending(payload[:-2], 7, 2)),
+        (
+            "match-before-start",
+            "5.6.2",
+            "a match starts one byte before the payload",
+            ending(payload[:-2], 7, 2),
+        ),
         ("repeat-first", "5.6.2", "the first packet is a repeat", empty.finish()),
         ("no-end-marker", "1.3 5.6.2", "the end marker is missing", lzma.literals(payload).stream()),
     ):

@@ -55,7 +55,9 @@ def _formats(profile: str) -> Iterator[Case]:
             yield valid(f"format-{name}-{depth}", "1.1 2.1 2.2 2.4 2.5", about, header, parts)
             if (channels, depth) in ((2, 16), (4, 8), (4, 16)):
                 parts["hidden"] = Dice("hidden").data(header.colours * depth // 8)
-                yield valid(f"hidden-{name}-{depth}", "2.7", "a colour for the pixels of alpha 0", header, parts)
+                yield valid(
+                    f"hidden-{name}-{depth}", "2.7", "a colour for the pixels of alpha 0", header, parts
+                )
 
 
 def _framings(profile: str) -> Iterator[tuple[str, str, str, str, bytes]]:
@@ -76,7 +78,12 @@ def _framings(profile: str) -> Iterator[tuple[str, str, str, str, bytes]]:
     for name, clauses, about, data in (
         ("parts-metadata", "2.3", "metadata is not checked", file(start, icc, exif, xmp, colour)),
         ("parts-empty", "2.3", "metadata of 0 bytes", file(start, b"i\0e\0x\0", colour)),
-        ("parts-unknown", "1.3 2.3", "small tags are skipped anywhere", file(start, *skipped, icc, colour, *skipped)),
+        (
+            "parts-unknown",
+            "1.3 2.3",
+            "small tags are skipped anywhere",
+            file(start, *skipped, icc, colour, *skipped),
+        ),
     ):
         yield name, "valid", clauses, about, data
 
@@ -105,10 +112,20 @@ def _framings(profile: str) -> Iterator[tuple[str, str, str, str, bytes]]:
         ("depth-12", "2.2", "depth is 12", file(spliced(start, 9, b"\x0c"), _part(b"C", _colour(wide)))),
         ("varint-padded", "1.3", "width ends in a zero byte", headed(6, bytes([128 + WIDTH, 0]))),
         ("varint-long", "1.3", "width has 10 bytes", headed(6, varint(2**64 + WIDTH))),
-        ("part-size-huge", "1.3", "part_size is 2^32 too large", file(start, b"C", varint(2**32 + len(body)), body)),
+        (
+            "part-size-huge",
+            "1.3",
+            "part_size is 2^32 too large",
+            file(start, b"C", varint(2**32 + len(body)), body),
+        ),
         ("tag-digit", "2.3", "a tag is the digit 7", file(start, _part(b"7", b""), colour)),
         ("tag-brace", "2.3", "a tag is the byte after z", file(start, _part(b"{", b""), colour)),
-        ("tag-accented", "2.3", "a tag is a small letter of Latin-1", file(start, _part(b"\xe9", b""), colour)),
+        (
+            "tag-accented",
+            "2.3",
+            "a tag is a small letter of Latin-1",
+            file(start, _part(b"\xe9", b""), colour),
+        ),
         ("part-repeated", "2.3", "two colour parts", file(start, colour, colour)),
         ("part-order-metadata", "2.3", "exif comes before icc", file(start, exif, icc, colour)),
         ("part-order-alpha", "2.3", "alpha comes before colour", file(with_alpha, alpha, colour)),
@@ -116,7 +133,12 @@ def _framings(profile: str) -> Iterator[tuple[str, str, str, str, bytes]]:
         ("colour-empty", "1.3", "a colour part of 0 bytes", file(start, b"C\0")),
         ("alpha-missing", "2.4", "channels is 2, with no alpha part", file(with_alpha, colour)),
         ("alpha-unwanted", "2.4", "channels is 1, with an alpha part", file(start, colour, alpha)),
-        ("alpha-damaged", "6.1 2.4", "alpha has 3 planes", file(with_alpha, colour, spliced(alpha, 2, b"\3"))),
+        (
+            "alpha-damaged",
+            "6.1 2.4",
+            "alpha has 3 planes",
+            file(with_alpha, colour, spliced(alpha, 2, b"\3")),
+        ),
         ("hidden-without-alpha", "2.7", "a hidden part, with no alpha", file(start, colour, hidden)),
         ("hidden-long", "2.7", "a hidden part of 2 bytes", file(with_alpha, colour, alpha, b"H\2UU")),
         ("hidden-empty", "2.7", "a hidden part of 0 bytes", file(with_alpha, colour, alpha, b"H\0")),

@@ -16,7 +16,7 @@ from bkmref.conformance.manifest import digest, to_pam
 from conformance.generate.cases import Case
 from conformance.generate.dice import Dice
 
-TRAINING = {"shapes": 32, "rounds": 1}
+TRAINING = {"shapes": 64, "rounds": 1}
 METADATA = {"icc_profile": "a colour profile", "exif": "II*\0\b\0\0\0\0\0\0\0\0\0", "xmp": "<x/>"}
 SMALL_CLASSIC = {"block": 4, "clusters": 6, "mean_clusters": 9}
 CM = SMALL_CLASSIC | {"coder": "cm"}
@@ -83,10 +83,16 @@ def vectors(folder: Path) -> tuple[dict[str, bytes], list[Case]]:
     cases = []
     for profile, name, picture, options in _listed():
         function = "encode_classic" if profile == "classic" else "encode"
-        as_bytes = {key: files.get(options[key], options[key].encode()) for key in ("book", *METADATA) if key in options}
+        as_bytes = {
+            key: files.get(options[key], options[key].encode())
+            for key in ("book", *METADATA)
+            if key in options
+        }
         data = getattr(bkmref, function)(inputs[picture], **options | as_bytes)
         is_lzma = profile == "classic" and options.get("coder") != "cm"
-        case = Case(f"encoded-{name}", profile, "valid", CLAUSES[profile], "the encoder's output", data, is_lzma)
+        case = Case(
+            f"encoded-{name}", profile, "valid", CLAUSES[profile], "the encoder's output", data, is_lzma
+        )
         # Versions of liblzma pack one payload differently, and any of them will do.
         if is_lzma and (kept := folder / case.path).exists() and _same_but_for_lzma(kept.read_bytes(), data):
             case = replace(case, data=kept.read_bytes())

@@ -20,7 +20,20 @@ from conformance.generate.streams import layered
 from conformance.generate.streams.layered import ANY_SIZE, DENSE, MIXED, SMALL, SPARSE
 
 TOKEN_CLAUSES = "3.1 3.2 3.3 4.2 4.3 4.4 4.5 4.6 4.7 4.8 4.9 4.10 4.11"
-SIZES = (1, 1), (1, 37), (37, 1), (3, 3), (4, 4), (5, 5), (8, 9), (31, 31), (32, 32), (33, 33), (63, 65), (65, 63)
+SIZES = (
+    (1, 1),
+    (1, 37),
+    (37, 1),
+    (3, 3),
+    (4, 4),
+    (5, 5),
+    (8, 9),
+    (31, 31),
+    (32, 32),
+    (33, 33),
+    (63, 65),
+    (65, 63),
+)
 
 
 @cache
@@ -72,7 +85,9 @@ def _with_standard_book() -> Iterator[Case]:
         ("shapes", replace(book, shapes_part=other.shapes_part)),
         ("frequencies", replace(book, frequencies_part=other.frequencies_part)),
     ):
-        yield _random(f"book-{name}-only", f"only the {name} are replaced", (24, 20, 3, 8), half, [MIXED, DENSE])
+        yield _random(
+            f"book-{name}-only", f"only the {name} are replaced", (24, 20, 3, 8), half, [MIXED, DENSE]
+        )
 
 
 def _with_own_book() -> Iterator[Case]:
@@ -165,8 +180,18 @@ def _field_faults() -> Iterator[Case]:
         ("layers-9", "4.2", "layers is 9", part(_plain(header, 9))),
         ("tile-bits-2", "4.2", "tile_bits is 2", part(good._replace(tile_bits=2))),
         ("tile-bits-8", "4.2", "tile_bits is 8", part(good._replace(tile_bits=8))),
-        ("high-under-low", "4.2", "high is low - 1", part(good._replace(colour=Colour(16, 9, 8, (8,), (64,))))),
-        ("matrix-128", "4.2", "matrix holds -128", part(good._replace(colour=Colour(16, 0, 9, (8,), (-128,))))),
+        (
+            "high-under-low",
+            "4.2",
+            "high is low - 1",
+            part(good._replace(colour=Colour(16, 9, 8, (8,), (64,)))),
+        ),
+        (
+            "matrix-128",
+            "4.2",
+            "matrix holds -128",
+            part(good._replace(colour=Colour(16, 0, 9, (8,), (-128,)))),
+        ),
         ("section-missing", "1.3 4.3", "a tile has no section field", part()[:-1]),
         ("section-outside", "1.3 4.2", "a section lies past the part's end", part()[:-1] + b"\x08"),
         ("sections-followed", "4.2", "a byte follows the last section", part() + b"\0"),
@@ -174,7 +199,9 @@ def _field_faults() -> Iterator[Case]:
         yield invalid(name, clauses, about, header, {"colour": body})
     for number in 0, 2:
         parts = {"colour": part(good._replace(book=number))}
-        yield replace(invalid(f"book-{number}", "4.4", f"book is {number}", header, parts), kind="unsupported")
+        yield replace(
+            invalid(f"book-{number}", "4.4", f"book is {number}", header, parts), kind="unsupported"
+        )
     about = "an empty section names 16 states"
     yield valid("empty-section-states", "4.7", about, header, {"colour": syntax.write(good, [(b"", 16)])})
 
@@ -194,7 +221,9 @@ def _book_faults() -> Iterator[Case]:
         ("frequencies-missing", "4.6", "16 shapes come with the standard frequencies", (shapes, b"")),
     ):
         parts = {"shapes": changed[0], "frequencies": changed[1]}
-        yield invalid(name, clauses, about, header, parts | {"colour": syntax.write(_plain(header), [(b"", 1)])})
+        yield invalid(
+            name, clauses, about, header, parts | {"colour": syntax.write(_plain(header), [(b"", 1)])}
+        )
 
 
 def _sections() -> Iterator[Case]:

@@ -29,7 +29,10 @@ LINEAR_TILES = [
     ("states-17", "waves are longer than the 17 states", (50, 25, 1, 8), 17, 22, 20),
     ("states-64", "waves are longer than the 64 states", (132, 66, 1, 8), 64, 18, 20),
     ("states-idle", "most of the 64 states are never used", (5, 4, 1, 8), 64, 18, 20),
-    *((name, "moderate weights and numbers", (20, 14, *form), 8, 3 * form[1], 16) for name, form in FORMATS.items()),
+    *(
+        (name, "moderate weights and numbers", (20, 14, *form), 8, 3 * form[1], 16)
+        for name, form in FORMATS.items()
+    ),
 ]
 # Name, about, (width, height, channels, depth), tokens in a table, and tokens in a table of sources.
 DRAWN_TILES = [
@@ -87,9 +90,23 @@ def _flat(header: Header, layout: Layout) -> dict[str, bytes]:
 def _layouts() -> Iterator[Case]:
     every_mode = [LINEAR, DRAWN, STORED, FLAT]
     for name, clauses, about, shape, layout, modes in (
-        ("tiles-under", "6.1", "one pixel short of whole tiles", (63, 63, 1, 8), Layout(1, 32, 32), every_mode),
+        (
+            "tiles-under",
+            "6.1",
+            "one pixel short of whole tiles",
+            (63, 63, 1, 8),
+            Layout(1, 32, 32),
+            every_mode,
+        ),
         ("tiles-exact", "6.1", "whole tiles", (66, 32, 1, 16), Layout(1, 33, 32), [DRAWN, LINEAR]),
-        ("tiles-over", "6.1", "tiles of one row and one column", (65, 33, 3, 8), Layout(3, 32, 32), every_mode),
+        (
+            "tiles-over",
+            "6.1",
+            "tiles of one row and one column",
+            (65, 33, 3, 8),
+            Layout(3, 32, 32),
+            every_mode,
+        ),
         ("flat-16", "6.3", "a flat tile of three u16", (3, 2, 3, 16), Layout(3, 3, 2), [FLAT]),
         ("one-plane", "6.1", "one plane serves three colours", (35, 5, 3, 16), Layout(1, 32, 5), every_mode),
         (
@@ -108,7 +125,14 @@ def _layouts() -> Iterator[Case]:
             Layout(1, 12, 9, [(9, 1), (1, 20000), (2, 19999)]),
             [STORED],
         ),
-        ("levels-one", "6.2", "one level, which is peak", (4, 3, 3, 16), Layout(1, 4, 3, [(65536, 1)]), [DRAWN]),
+        (
+            "levels-one",
+            "6.2",
+            "one level, which is peak",
+            (4, 3, 3, 16),
+            Layout(1, 4, 3, [(65536, 1)]),
+            [DRAWN],
+        ),
     ):
         header = Header("lossless", *shape)
         part = lossless.part(Dice(name), header, layout, modes)
@@ -170,7 +194,12 @@ def _tile_faults() -> Iterator[Case]:
         ("token-count-0", "6.4", "token_count is 0", spliced(good, 11, b"\0", 4)),
         ("token-count-65", "6.4", "token_count is 65", spliced(good, 11, bytes([65, 255, *[0] * 63, 1]), 4)),
         ("last-share-0", "6.4", "the last share is 0", spliced(good, 11, b"\4\0\0\1\0", 4)),
-        ("linear-idle-state", "3.1", "the second state ends at 2^16 + 1", linear(_only(2), end + b"\1\0\1\0", 2)),
+        (
+            "linear-idle-state",
+            "3.1",
+            "the second state ends at 2^16 + 1",
+            linear(_only(2), end + b"\1\0\1\0", 2),
+        ),
     ]
     # Every token is 63, so that a stream is nothing but 13 raw bits for each number.
     tiles = {

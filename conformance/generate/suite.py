@@ -14,7 +14,11 @@ FOLDER = Path(__file__).resolve().parents[1]
 GENERATED = ("valid", "invalid", "encoder", "ssnr")  # folders that hold nothing else
 MAX_STORED_PIXELS = 2**16  # bytes of PAM. A larger picture has only its SHA-256
 VECTOR_CLAUSES = {"ssnr/vectors.json": [f"7.{number}" for number in range(1, 8)]}
-ERRORS = {"invalid": bkmref.InvalidFileError, "unsupported": bkmref.UnsupportedError, "over a limit": bkmref.LimitError}
+ERRORS = {
+    "invalid": bkmref.InvalidFileError,
+    "unsupported": bkmref.UnsupportedError,
+    "over a limit": bkmref.LimitError,
+}
 
 
 def build() -> dict[str, bytes]:
@@ -48,7 +52,10 @@ def build() -> dict[str, bytes]:
 
 
 def committed() -> dict[str, bytes]:
-    paths = [*FOLDER.glob(manifest.NAME), *(path for name in GENERATED for path in FOLDER.glob(f"{name}/**/*.*"))]
+    paths = [
+        *FOLDER.glob(manifest.NAME),
+        *(path for name in GENERATED for path in FOLDER.glob(f"{name}/**/*.*")),
+    ]
     return {path.relative_to(FOLDER).as_posix(): path.read_bytes() for path in paths}
 
 
@@ -59,7 +66,11 @@ def _check_refusal(case: Case) -> None:
         bkmref.decode(case.data)
     except ERRORS[case.kind] as error:
         # Errors about a file's size name no clause.
-        silent = {"1.3": bkmref.TruncatedFileError, "5.4": bkmref.TruncatedFileError, "2.6": bkmref.LimitError}
+        silent = {
+            "1.3": bkmref.TruncatedFileError,
+            "5.4": bkmref.TruncatedFileError,
+            "2.6": bkmref.LimitError,
+        }
         if f"clause {clause})" not in str(error) and type(error) is not silent.get(clause):
             raise ValueError(f"{case.path} should break clause {clause}") from error
     else:

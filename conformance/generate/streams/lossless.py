@@ -83,7 +83,9 @@ def drawn_tile(dice: Dice, tile: Pixels, tokens: int, sources: int) -> bytes:
 def random_tile(dice: Dice, tile: Pixels, mode: int) -> bytes:
     tokens = dice.pick(2, 4, 12, 24, 36, TOKENS)
     if mode == LINEAR:
-        return linear_tile(dice, tile, dice.pick(1, 8, 16, dice.integer(1, 64)), tokens, dice.pick(4, 20, 128))
+        return linear_tile(
+            dice, tile, dice.pick(1, 8, 16, dice.integer(1, 64)), tokens, dice.pick(4, 20, 128)
+        )
     if mode == DRAWN:
         return drawn_tile(dice, tile, tokens, dice.pick(5, 7, 10, 20))
     shape = tile.shape if mode == STORED else tile.shape[2:]
