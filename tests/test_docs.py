@@ -52,6 +52,8 @@ def test_the_examples_run(page, pictures):
         if not_run:
             continue
         if language in ("sh", "bash"):
+            if re.search(r"bkmref (study|predict|bench)", code):
+                pytest.importorskip("xgboost")  # the extra `study`, which brings SciPy too
             run_shell(code)
         elif language == "python":
             for extra in set(EXTRAS) & set(re.findall(r"\w+", code)):
