@@ -48,7 +48,8 @@ def _growth(cell: Pixels, sizes: Sequence[float], repeats: int) -> Table:
     costs = {}
     for size in sizes:
         pixels = _repeated(cell, size)
-        rounds = repeats if size <= sizes[1] else 1  # a call of seconds evens its own noise out
+        # One round is too few even for the largest: a virtual machine is slow to hand out fresh memory.
+        rounds = repeats if size < sizes[-1] else min(repeats, 2)
         costs[_name(pixels)] = 1e9 * _seconds(pixels, rounds) / _area(pixels)
     first = next(iter(costs.values()))
     columns = ["Picture", "Encode, ns a pixel", "Decode, ns a pixel"]
