@@ -52,16 +52,17 @@ function read_parts(fields) {
     const tag = String.fromCharCode(fields.u8("tag"));
     if (tag === "Z") return parts;
     must(/[A-Za-z]/.test(tag), "2.3", "a tag must be an ASCII letter");
-    const body = fields.piece("body", fields.varint("part_size"));
+    const part_size = fields.varint("part_size");
     const rank = PARTS.findIndex((part) => part.tag === tag);
     if (rank < 0) {
       supported(/[a-z]/.test(tag), "2.3", `part ${tag}`);
+      fields.skip("body", part_size);
       continue;
     }
     const { name, limit = Infinity } = PARTS[rank];
     must(rank > last_rank, "2.3", `the ${name} part must come at most once, and in order`);
-    must(body.left <= limit, "2.6", `the ${name} part is over ${limit} bytes`);
-    parts[name] = body;
+    must(part_size <= limit, "2.6", `the ${name} part is over ${limit} bytes`);
+    parts[name] = fields.piece("body", part_size);
     last_rank = rank;
   }
 }

@@ -18,6 +18,7 @@ export function decode_lossless(fields, { width, height, depth, colours }) {
   const tile_height = fields.varint("tile_height", Math.min(height, 32), height);
   must(tile_width * tile_height <= 2 ** 20, "6.1", "a tile must have at most 2^20 pixels");
   const levels = read_levels(fields, peak);
+  fields.clause = "6.1";
   const across = Math.ceil(width / tile_width);
   const tile_sizes = repeat(across * Math.ceil(height / tile_height), () => fields.varint("tile_size"));
   const tiles = tile_sizes.map((tile_size) => fields.piece("a tile", tile_size, "6.3"));
@@ -45,6 +46,7 @@ export function decode_lossless(fields, { width, height, depth, colours }) {
 function read_levels(fields, peak) {
   const levels = [];
   let level = -1;
+  fields.clause = "6.2";
   for (let level_runs = fields.varint("level_runs"); level_runs > 0; level_runs--) {
     const level_step = fields.varint("level_step", 1);
     for (let level_count = fields.varint("level_count", 1); level_count > 0; level_count--) {
