@@ -37,8 +37,6 @@ GAIN_CLASS = np.array([0, 0, 1, 2, 2] + [3] * 11)
 # A code, on its way to a section, is an index into Tables.starts, or RAW | count << 16 | bits.
 RAW, LANE_SHIFT = 1 << 27, 28
 
-MATRIX_BITS = 17  # fraction bits of the matrix from pixels to planes
-
 TOKEN = np.dtype([("column", np.uint32), ("atom", np.uint16), ("gain", np.int16)])
 
 

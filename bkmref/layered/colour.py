@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from bkmref.arguments import Pixels
-from bkmref.kernels.layered_data import MATRIX_BITS, Colour
+from bkmref.kernels.layered_data import Colour
 
-SAMPLES = 64  # rows and columns that are looked at
+SAMPLES = 48  # rows and columns that are looked at
 GREY = 74  # 128 / sqrt(3): a grey picture gets the plane that it would have as RGB
 # The axes start as YCoCg, which they keep where the picture does not decide them.
 YCOCG = [[1, 1, 1], [1, 0, -1], [-1, 2, -1]]
@@ -37,8 +37,8 @@ def choose_colour(pixels: Pixels) -> Colour:
 
 
 def forward_matrix(colour: Colour) -> list[int]:
-    """For each plane, each channel's weight times 2^MATRIX_BITS: the inverse of what a decoder does."""
-    m, span = colour.matrix, colour.high - colour.low + 1
+    """For each plane, each channel's weight times 2^13: the inverse of a decoder's matrix."""
+    m = colour.matrix
     cofactors, determinant = [1], m[0]
     if len(m) == 9:
         others = (1, 2), (2, 0), (0, 1)
@@ -46,7 +46,7 @@ def forward_matrix(colour: Colour) -> list[int]:
             m[3 * p + c] * m[3 * q + d] - m[3 * p + d] * m[3 * q + c] for p, q in others for c, d in others
         ]
         determinant = sum(weight * cofactor for weight, cofactor in zip(m[:3], cofactors, strict=False))
-    return [round((cofactor << 7 + 12 + MATRIX_BITS) / (determinant * span)) for cofactor in cofactors]
+    return [round((cofactor << 7 + 13) / determinant) for cofactor in cofactors]
 
 
 def _principal_axes(covariance: Matrix) -> Matrix:

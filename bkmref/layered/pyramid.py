@@ -36,7 +36,7 @@ class Pyramid:
         self.threads = threads
         self.layers = [_empty_layer(n, planes, *grid(width, height, n)) for n in range(count)]
         goal = self.layers[0].goal
-        self._in_bands(partial(kernel.split_planes, pixels, colour.mean, forward_matrix(colour), goal), goal)
+        self._in_bands(partial(kernel.split_planes, pixels, colour, forward_matrix(colour), goal), goal)
         self._pass_error_down()
         self.maskings = [self._masking(layer, tune) if tune.masking else None for layer in self.layers]
         self.fresh = True

@@ -3,33 +3,46 @@
 
 #include "layered/pyramid.h"
 
-enum { MATRIX_BITS = 17 };
+enum { CHUNK = 256 };  // pixels that are split at a time
 
-INLINE void split_row(const void *restrict pixels, int depth, int planes, int width, const int32_t *restrict mean,
-                      const int32_t *restrict matrix, int16_t *restrict first, int16_t *restrict second,
-                      int16_t *restrict third) {
-  for (int x = 0; x < width; x++) {
-    int32_t sums[3] = {0};
-    for (int c = 0; c < planes; c++) {
-      int sample = depth == 8 ? ((const uint8_t *)pixels)[planes * x + c] : ((const uint16_t *)pixels)[planes * x + c];
-      for (int p = 0; p < planes; p++) sums[p] += matrix[planes * p + c] * (sample - mean[c]);
+// Each channel less its mean, scaled so that the range in use is 2^14.
+INLINE void centre_channels(const void *restrict pixels, int depth, int planes, int count, const int32_t *restrict mean,
+                            int32_t factor, int16_t channels[restrict 3][CHUNK]) {
+  for (int x = 0; x < count; x++)
+    for (int c = 0; c < planes; c++)
+      channels[c][x] = depth == 8 ? (int16_t)(((const uint8_t *)pixels)[planes * x + c] - (int16_t)mean[c]) * 64
+                                  : (((const uint16_t *)pixels)[planes * x + c] - mean[c]) * factor >> 16;
+}
+
+INLINE void split_row(const uint8_t *pixels, int depth, int planes, int width, const int32_t *mean, int32_t factor,
+                      const int32_t *matrix, int16_t *out, size_t plane_size) {
+  _Alignas(64) int16_t channels[3][CHUNK], mixed[CHUNK];
+  for (int left = 0; left < width; left += CHUNK) {
+    int count = min_int(width - left, CHUNK);
+    const uint8_t *in = pixels + left * planes * depth / 8;
+    if (count == CHUNK) centre_channels(in, depth, planes, CHUNK, mean, factor, channels);
+    else centre_channels(in, depth, planes, count, mean, factor, channels);
+    for (int p = 0; p < planes; p++) {
+      Vector factors[3];
+      for (int c = 0; c < planes; c++) factors[c] = splat(matrix[planes * p + c]);
+      for (int x = 0; x < count; x += LANES) store(mixed + x, mix(channels[0] + x, CHUNK, planes, factors));
+      memcpy(out + p * plane_size + left, mixed, count * sizeof *mixed);
     }
-    for (int p = 0; p < planes; p++)
-      (p == 0 ? first : p == 1 ? second : third)[x] = (sums[p] + (1 << (MATRIX_BITS - 1))) >> MATRIX_BITS;
   }
 }
 
 void KERNEL(split_planes)(const void *pixels, int depth, int height, int width, int planes, const int32_t *mean,
-                          const int32_t *matrix, int16_t *goal, int goal_height, int goal_width, int top,
+                          int span, const int32_t *matrix, int16_t *goal, int goal_height, int goal_width, int top,
                           int bottom) {
   size_t size = (size_t)goal_height * goal_width;
+  int32_t factor = (1 << 30) / span;
   for (int y = top; y < bottom; y++) {
     const uint8_t *in = (const uint8_t *)pixels + (size_t)min_int(y, height - 1) * width * planes * depth / 8;
     int16_t *out = goal + (size_t)y * goal_width;
-    if (depth == 8 && planes == 3) split_row(in, 8, 3, width, mean, matrix, out, out + size, out + 2 * size);
-    else if (depth == 8) split_row(in, 8, 1, width, mean, matrix, out, NULL, NULL);
-    else if (planes == 3) split_row(in, 16, 3, width, mean, matrix, out, out + size, out + 2 * size);
-    else split_row(in, 16, 1, width, mean, matrix, out, NULL, NULL);
+    if (depth == 8 && planes == 3) split_row(in, 8, 3, width, mean, factor, matrix, out, size);
+    else if (depth == 8) split_row(in, 8, 1, width, mean, factor, matrix, out, size);
+    else if (planes == 3) split_row(in, 16, 3, width, mean, factor, matrix, out, size);
+    else split_row(in, 16, 1, width, mean, factor, matrix, out, size);
     for (int p = 0; p < planes; p++)
       for (int x = width; x < goal_width; x++) out[p * size + x] = out[p * size + width - 1];
   }

@@ -48,6 +48,12 @@ INLINE void double_rows(const int16_t *plane, int height, int width, int top, in
   }
 }
 
+INLINE Vector mix(const int16_t *in, size_t plane_stride, int planes, const Vector *factors) {
+  Vector sum = scale(load(in), factors[0]);
+  for (int p = 1; p < planes; p++) sum = add(sum, scale(load(in + p * plane_stride), factors[p]));
+  return sum;
+}
+
 INLINE Vector atom_part(const int8_t *atoms, size_t atom, int part) { return load_bytes(atoms + 64 * atom + LANES * part); }
 
 INLINE Vector token_part(const int8_t *atoms, size_t atom, int part, Vector amplitude) {

@@ -8,12 +8,6 @@
 
 enum { DEPTH, LOW, HIGH, MEAN, MATRIX = MEAN + 3 };  // the fields of `colour`
 
-INLINE Vector mix(const int16_t *in, size_t plane_stride, int planes, const Vector *factors) {
-  Vector sum = scale(load(in), factors[0]);
-  for (int p = 1; p < planes; p++) sum = add(sum, scale(load(in + p * plane_stride), factors[p]));
-  return sum;
-}
-
 INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int depth, const int32_t *colour, int width,
                        uint8_t *out) {
   Vector factors[3][3], mean[3];

@@ -42,8 +42,7 @@ INLINE int member_context(int layer, int slot, int symbol) { return 8 * (layer >
 INLINE int next_gain_table(int symbol, int level) { return NEXT_GAIN + 4 * symbol + (level >> 2); }
 
 INLINE int amplitude(int gain, int step) {
-  int size = min_int((2 * magnitude(gain) + 1) * step >> 1, 32767);
-  return gain < 0 ? -size : gain > 0 ? size : 0;
+  return min_int((2 * magnitude(gain) + 1) * step >> 1, 32767) * ((gain > 0) - (gain < 0));
 }
 
 // Where a block's token is in a plane's slots: its atom, and then its gain.

@@ -35,15 +35,15 @@ typedef struct {
   Block block;
   int16_t *token;
   float lambda;
-  int32_t weight, likely_symbol, probe;
+  int32_t slot, weight, likely_symbol, probe;
   int32_t atom, gain, found;        // the token taken out, and what the search finds
   int32_t gain_table, next_symbol;  // what the tokens before and after it contribute to its price
 } Visit;
 
 typedef struct {
-  int64_t profit;
-  int atom, gain;
-} Choice;
+  double profit[BATCH];
+  int32_t atom[BATCH], gain[BATCH];
+} Choices;
 
 INLINE int16_t *patch_at(const Tile *tile, Block block) { return tile->residual + 4 * (block.row * tile->stride + block.column); }
 INLINE size_t block_index(const Tile *tile, Block block) { return block.row * tile->columns + block.column; }
@@ -59,7 +59,7 @@ INLINE int gain_price(const Tile *tile, const Visit *visit, int symbol) {
 INLINE int take_out(const Tile *tile, Block block, int slot, int growing, Visit *visit) {
   size_t at = block_index(tile, block), next = slot_index(tile->layer_blocks, 1, 0);
   int16_t *token = tile->slots + slot_index(tile->layer_blocks, slot, at);
-  visit->block = block, visit->token = token;
+  visit->block = block, visit->slot = slot, visit->token = token;
   visit->lambda = tile->masking ? tile->lambda * tile->masking[at] : tile->lambda;
   visit->atom = growing ? 0 : token[0], visit->gain = growing ? 0 : token[1];
   visit->gain_table = slot ? next_gain_table(number_symbol(magnitude((token - next)[1])), block.level) : 48 + block.level;
@@ -97,7 +97,8 @@ INLINE void find_cell(const Search *search, Visit *visit) {
   permute_bytes(visit->query, visit->query, search->permutations + 64 * (visit->probe % 8));
 }
 
-INLINE void find_atom(const Tile *tile, int slot, Visit *visit) {
+INLINE void find_atom(const Tile *tile, Visit *visit) {
+  int slot = visit->slot;
   const Search *search = tile->search;
   size_t symmetry = visit->probe % 8, list = visit->probe / 8 * search->list_size, lists = search->cell_count * search->list_size;
   int kinds = kind_table(slot, visit->likely_symbol, search->turned_directions[symmetry * DIRECTIONS + visit->block.direction]);
@@ -109,25 +110,43 @@ INLINE void find_atom(const Tile *tile, int slot, Visit *visit) {
   visit->found = search->found_atoms[symmetry * lists + list + best_index(visit->query, atoms)];
 }
 
-// Tries the two gains nearest to the atom's best fit. Profit is the fall in squared error, less lambda * bits.
-INLINE void try_atom(const Tile *tile, const Visit *visit, int slot, int atom, Choice *best) {
+// Tries the two gains nearest to each atom's best fit. Profit is the fall in squared error, less lambda * bits.
+// Only the loop that looks up prices is scalar.
+INLINE void try_atoms(const Tile *tile, const Visit *visits, int batch, int found, Choices *best) {
   const Search *search = tile->search;
-  Vector parts[PATCH_VECTORS];
-  for (int k = 0; k < PATCH_VECTORS; k++) parts[k] = atom_part(tile->tables->atoms, atom, k);
-  int product = dot(visit->seen.part, parts, PATCH_VECTORS), norm = search->norms[atom / 8], sign = product < 0 ? -1 : 1;
-  float fit = (float)magnitude(product) * 128 / ((float)norm * (float)tile->step);
-  int lower = clamp_int((int)(fit - 0.5f), 1, MAX_GAIN - 1);
-  const uint8_t *kind_prices = search->kind_prices + tile->tables->kinds[atom];
-  const uint8_t *member_prices = search->member_prices + atom / 8;
-  for (int gain = lower; gain < lower + 2; gain++) {
-    int symbol = number_symbol(gain);
-    int price = gain_price(tile, visit, symbol) + kind_prices[kind_table(slot, symbol, visit->block.direction) * KINDS] +
-                member_prices[member_context(tile->layer, slot, symbol) * search->shape_count];
-    int64_t size = amplitude(gain, tile->step);
-    int64_t profit = (size * (256 * (int64_t)magnitude(product) - size * norm) >> 14) - (int64_t)(visit->lambda * (float)price);
-    int better = -(profit > best->profit);
-    best->profit = profit > best->profit ? profit : best->profit;
-    best->atom ^= (best->atom ^ atom) & better, best->gain ^= (best->gain ^ sign * gain) & better;
+  int32_t atoms[BATCH] = {0}, products[BATCH] = {0}, norms[BATCH], lower[BATCH], symbols[2][BATCH], prices[2][BATCH] = {0};
+  float lambdas[BATCH] = {0}, step = tile->step;
+  for (int i = 0; i < BATCH; i++) norms[i] = 1;
+  for (int i = 0; i < batch; i++) {
+    Vector parts[PATCH_VECTORS];
+    atoms[i] = found ? visits[i].found : visits[i].atom, lambdas[i] = visits[i].lambda;
+    for (int k = 0; k < PATCH_VECTORS; k++) parts[k] = atom_part(tile->tables->atoms, atoms[i], k);
+    products[i] = dot(visits[i].seen.part, parts, PATCH_VECTORS), norms[i] = search->norms[atoms[i] >> 3];
+  }
+  for (int i = 0; i < BATCH; i++) {
+    float fit = (float)magnitude(products[i]) * 128 / ((float)norms[i] * step);
+    lower[i] = clamp_int((int)(fit - 0.5f), 1, MAX_GAIN - 1);
+    for (int k = 0; k < 2; k++) symbols[k][i] = number_symbol(lower[i] + k);
+  }
+  for (int i = 0; i < batch; i++) {
+    const Visit *visit = visits + i;
+    const uint8_t *kind_prices = search->kind_prices + tile->tables->kinds[atoms[i]], *member_prices = search->member_prices + (atoms[i] >> 3);
+    for (int k = 0; k < 2; k++) {
+      int symbol = symbols[k][i];
+      prices[k][i] = gain_price(tile, visit, symbol) + kind_prices[kind_table(visit->slot, symbol, visit->block.direction) * KINDS] +
+                     member_prices[member_context(tile->layer, visit->slot, symbol) * search->shape_count];
+    }
+  }
+  for (int k = 0; k < 2; k++) {
+    for (int i = 0; i < BATCH; i++) {
+      int gain = lower[i] + k;
+      double size = min_int((2 * gain + 1) * tile->step >> 1, 32767);
+      double profit = size * (256.0 * magnitude(products[i]) - size * norms[i]) / 16384 - lambdas[i] * (float)prices[k][i];
+      int better = profit > best->profit[i];
+      best->profit[i] = better ? profit : best->profit[i];
+      best->atom[i] = better ? atoms[i] : best->atom[i];
+      best->gain[i] = better ? (products[i] < 0 ? -gain : gain) : best->gain[i];
+    }
   }
 }
 
@@ -137,19 +156,19 @@ INLINE void exchange(int16_t *a, int16_t *b) {
 }
 
 // Updates the residual, and keeps the block's tokens in order of size.
-INLINE void put_back(const Tile *tile, const Visit *visit, int slot, int growing, Choice choice) {
+INLINE void put_back(const Tile *tile, const Visit *visit, int growing, int atom, int gain) {
   const int8_t *atoms = tile->tables->atoms;
-  Vector before = splat(amplitude(visit->gain, tile->step)), after = splat(amplitude(choice.gain, tile->step));
+  Vector before = splat(amplitude(visit->gain, tile->step)), after = splat(amplitude(gain, tile->step));
   for (int k = 0; k < PATCH_VECTORS; k++) {
     int16_t *rows = patch_at(tile, visit->block) + k * VECTOR_ROWS * tile->stride;
-    Vector residual = subtract(load_rows(rows, tile->stride), token_part(atoms, choice.atom, k, after));
+    Vector residual = subtract(load_rows(rows, tile->stride), token_part(atoms, atom, k, after));
     store_rows(rows, tile->stride, growing ? residual : add(residual, token_part(atoms, visit->atom, k, before)));
   }
   uint8_t *count = tile->counts + block_index(tile, visit->block);
   size_t next = slot_index(tile->layer_blocks, 1, 0);
   int16_t *token = visit->token;
-  int size = magnitude(choice.gain), last = *count + growing - 1;
-  token[0] = choice.atom, token[1] = choice.gain;
+  int slot = visit->slot, size = magnitude(gain), last = *count + growing - 1;
+  token[0] = atom, token[1] = gain;
   for (; slot && magnitude((token - next)[1]) < size; slot--, token -= next) exchange(token, token - next);
   for (; slot < last && magnitude(token[next + 1]) > size; slot++, token += next) exchange(token, token + next);
   *count = last + (size > 0);
@@ -161,31 +180,28 @@ INLINE int visit_blocks(const Tile *tile, Block *blocks, int count, int slot, in
   int kept = 0;
   for (int next = 0; next < count;) {
     Visit visits[BATCH];
-    Choice choices[BATCH];
-    int batch = 0, slots[BATCH];
+    int batch = 0;
     for (; next < count && batch < BATCH; next++) {
-      slots[batch] = growing ? tile->counts[block_index(tile, blocks[next])] : slot;
-      if (slots[batch] < MAX_TOKENS) batch += take_out(tile, blocks[next], slots[batch], growing, visits + batch);
+      if (growing) slot = tile->counts[block_index(tile, blocks[next])];
+      if (slot < MAX_TOKENS) batch += take_out(tile, blocks[next], slot, growing, visits + batch);
     }
+    Choices best = {0};
+    if (!growing) try_atoms(tile, visits, batch, 0, &best);
     if (searching) {
       for (int i = 0; i < batch; i++) make_query(tile, visits + i);
       for (int i = 0; i < batch; i++) find_cell(tile->search, visits + i);
-      for (int i = 0; i < batch; i++) find_atom(tile, slots[i], visits + i);
+      for (int i = 0; i < batch; i++) find_atom(tile, visits + i);
+      try_atoms(tile, visits, batch, 1, &best);
     }
-    for (int i = 0; i < batch; i++) {
-      choices[i] = (Choice){0};
-      if (!growing) try_atom(tile, visits + i, slots[i], visits[i].atom, choices + i);
-      if (searching) try_atom(tile, visits + i, slots[i], visits[i].found, choices + i);
-    }
-    int changed[BATCH], changes = 0;
+    int changed[BATCH + 1], changes = 0;
     for (int i = 0; i < batch; i++) {
       changed[changes] = i;
-      changes += (choices[i].gain != visits[i].gain) | (choices[i].atom != visits[i].atom);
+      changes += (best.gain[i] != visits[i].gain) | (best.atom[i] != visits[i].atom);
     }
-    for (int *i = changed; i < changed + changes; i++) put_back(tile, visits + *i, slots[*i], growing, choices[*i]);
+    for (int *i = changed; i < changed + changes; i++) put_back(tile, visits + *i, growing, best.atom[*i], best.gain[*i]);
     for (int i = 0; i < batch; i++) {
       blocks[kept] = visits[i].block;
-      kept += tile->counts[block_index(tile, visits[i].block)] > slots[i] + !growing;
+      kept += tile->counts[block_index(tile, visits[i].block)] > visits[i].slot + !growing;
     }
   }
   return kept;

@@ -102,7 +102,7 @@ def test_a_checkerboard_gets_its_own_colour_axis():
 def test_the_forward_matrix_undoes_the_decoders():
     colour = choose_colour(PHOTO)
     product = np.reshape(colour.matrix, (3, 3)).T @ np.reshape(forward_matrix(colour), (3, 3))
-    np.testing.assert_allclose(product / 2 ** (7 + 4 + 17), np.eye(3), atol=1e-5)
+    np.testing.assert_allclose(product / 2 ** (7 + 13), np.eye(3), atol=2e-4)
 
 
 def test_exact_powers_and_logarithms():

@@ -112,7 +112,7 @@ def pack_symbols(tables: Tables, codes: NDArray[np.uint32], states: int) -> byte
 
 def split_planes(
     pixels: Integers,
-    mean: Sequence[int],
+    colour: Colour,
     matrix: Sequence[int],
     goal: NDArray[np.int16],
     top: int,
@@ -120,9 +120,9 @@ def split_planes(
 ) -> None:
     height, width, planes = pixels.shape
     expect_shape(goal, planes, -(-height // 4) * 4, -(-width // 4) * 4)
-    _expect(len(mean) == planes and len(matrix) == planes**2 and 0 <= top <= bottom <= goal.shape[1])
-    depth = 8 * pixels.itemsize
-    call("split_planes", pixels, depth, *pixels.shape, mean, matrix, goal, *goal.shape[1:], top, bottom)
+    _expect(len(colour.mean) == planes and len(matrix) == planes**2 and 0 <= top <= bottom <= goal.shape[1])
+    source = pixels, 8 * pixels.itemsize, *pixels.shape, colour.mean, colour.high - colour.low + 1
+    call("split_planes", *source, matrix, goal, *goal.shape[1:], top, bottom)
 
 
 def pass_error_down(fine: Layer, coarse: Layer, top: int, bottom: int) -> None:

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bkmref.kernels.layered_data import MATRIX_BITS, MAX_TOKENS, Integers, Layer
+from bkmref.kernels.layered_data import MAX_TOKENS, Colour, Integers, Layer
 from bkmref.kernels.reference.layered.render import Samples, patch_cells, scale
 
 HALVING = (-7, 9, 62)  # half of a symmetric filter, from the outside in
 
 
 def split_planes(
-    pixels: Integers, mean: Sequence[int], matrix: Sequence[int], goal: Samples, top: int, bottom: int
+    pixels: Integers, colour: Colour, matrix: Sequence[int], goal: Samples, top: int, bottom: int
 ) -> None:
     """Fills rows `top` to `bottom` of each plane. The last row and column repeat to fill their blocks."""
     band = pixels.take(np.arange(top, bottom), 0, mode="clip").take(np.arange(goal.shape[2]), 1, mode="clip")
-    centred = band - np.array(mean, np.int32)
+    centred = (band - np.array(colour.mean, np.int32)) * (2**30 // (colour.high - colour.low + 1)) >> 16
     for plane, weights in zip(goal, np.array(matrix, np.int32).reshape(len(goal), -1), strict=True):
-        plane[top:bottom] = centred @ weights + (1 << MATRIX_BITS - 1) >> MATRIX_BITS
+        plane[top:bottom] = sum(centred[..., c] * weight + 2**14 >> 15 for c, weight in enumerate(weights))
 
 
 def pass_error_down(fine: Layer, coarse: Layer, top: int, bottom: int) -> None:

@@ -87,7 +87,7 @@ class _Visit:
         self.cells = patch_cells(4 * row, 4 * column, tile.residual.shape[1])
         self.old_samples = token_samples(tile.tables, self.old_atom, self.old_gain, tile.step)
         self.seen = tile.residual.take(self.cells).clip(-limits, limits) + self.old_samples
-        self.profit, self.atom, self.gain = np.zeros((3, len(row)), np.int64)
+        self.profit, (self.atom, self.gain) = np.zeros(len(row)), np.zeros((2, len(row)), int)
 
     def gain_price(self, symbol: Integers) -> Integers:
         """Over having no token here, and without the atom."""
@@ -139,12 +139,12 @@ class _Visit:
                 ]
                 + search.member_prices[contexts.member_context(tile.layer, self.slot, symbol), atom // 8]
             )
-            cost = (self.lambdas * price.astype(np.float32)).astype(np.int64)
-            profit = (size * (256 * np.abs(product) - size * norm) >> 14) - cost
-            best = np.array([profit, atom, np.where(product < 0, -gain, gain)])
-            self.profit, self.atom, self.gain = np.where(
-                profit > self.profit, best, [self.profit, self.atom, self.gain]
+            profit = size * (256 * np.abs(product) - size * norm) / 16384 - self.lambdas * price.astype(
+                np.float32
             )
+            better = profit > self.profit
+            self.profit[better], self.atom[better] = profit[better], atom[better]
+            self.gain[better] = np.where(product < 0, -gain, gain)[better]
 
     def put_back(self) -> None:
         """Updates the residual, and keeps each block's tokens in order of size."""
