@@ -16,24 +16,31 @@ Matrix = list[list[float]]
 
 
 def choose_colour(pixels: Pixels) -> Colour:
-    height, width, colours = pixels.shape
+    colours = pixels.shape[2]
     depth = 8 * pixels.itemsize
     low, high = (0, 255) if depth == 8 else (int(pixels.min()), int(pixels.max()))
-    down, across = -(-height // SAMPLES), -(-width // SAMPLES)
-    sample = pixels[::down, ::across].astype(np.int64)
+    down, across = _strides(pixels)
+    sample = pixels[::down, ::across].astype(float)  # sums of these are whole and under 2^53, so exact
     count = sample.size // colours
-    mean = tuple(((sample.sum(0).sum(0) + count // 2) // count).tolist())
+    mean = tuple(int(total + count // 2) // count for total in sample.sum(0).sum(0))
     if colours == 1:
         return Colour(depth, low, high, mean, (GREY,))
     covariance = np.zeros((3, 3))
     for y, x in (0, 1), (1, 0), (0, 3), (3, 0):
         moved = pixels[y::down, x::across]
-        detail = (moved - sample[: moved.shape[0], : moved.shape[1]]).reshape(-1, 3).astype(float)
-        covariance += detail.T @ detail  # whole numbers under 2^53, so exact
+        detail = (moved - sample[: moved.shape[0], : moved.shape[1]]).reshape(-1, 3)
+        covariance += detail.T @ detail
     axes = _principal_axes(covariance.tolist())
     return Colour(
         depth, low, high, mean, tuple(max(min(round(128 * w), 127), -127) for axis in axes for w in axis)
     )
+
+
+def often_at_an_end(pixels: Pixels, colour: Colour) -> bool:
+    """Whether enough samples are as dark or as light as can be for the encoder to make use of clamping."""
+    down, across = _strides(pixels)
+    sample = pixels[::down, ::across].copy()
+    return 100 * np.count_nonzero((sample == colour.low) | (sample == colour.high)) > sample.size
 
 
 def forward_matrix(colour: Colour) -> list[int]:
@@ -49,15 +56,19 @@ def forward_matrix(colour: Colour) -> list[int]:
     return [round((cofactor << 7 + 13) / determinant) for cofactor in cofactors]
 
 
+def _strides(pixels: Pixels) -> tuple[int, int]:
+    return -(-pixels.shape[0] // SAMPLES), -(-pixels.shape[1] // SAMPLES)
+
+
 def _principal_axes(covariance: Matrix) -> Matrix:
     """Jacobi's method, which needs nothing but square roots. The axis of most variance comes first."""
 
     def product(u: list[float], v: list[float]) -> float:
-        return math.fsum(u[i] * covariance[i][j] * v[j] for i in range(3) for j in range(3))
+        return math.fsum([a * (r[0] * v[0] + r[1] * v[1] + r[2] * v[2]) for a, r in zip(u, covariance, strict=True)])
 
     axes = [[weight / math.sqrt(sum(w * w for w in axis)) for weight in axis] for axis in YCOCG]
     negligible = 1e-6 * math.fsum(covariance[i][i] for i in range(3))
-    for i, j in ((0, 1), (0, 2), (1, 2)) * 4:
+    for i, j in ((0, 1), (0, 2), (1, 2)) * 3:
         u, v = axes[i], axes[j]
         if abs(shared := product(u, v)) > negligible:
             cotangent = (product(u, u) - product(v, v)) / (2 * shared)

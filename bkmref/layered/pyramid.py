@@ -12,7 +12,7 @@ from bkmref.kernels import layered as kernel
 from bkmref.kernels.layered_data import MAX_TOKENS, Blocks, Colour, Layer, Search, Tables
 from bkmref.layered import syntax
 from bkmref.layered.book import STANDARD
-from bkmref.layered.colour import forward_matrix
+from bkmref.layered.colour import forward_matrix, often_at_an_end
 from bkmref.layered.exact import power
 from bkmref.layered.geometry import grid
 from bkmref.layered.settings import LAMBDA, MASKING_FLOOR, MASKING_PIVOT, Tune
@@ -35,8 +35,9 @@ class Pyramid:
         count = min(LAYERS, max((max(height, width) - 1).bit_length() - 2, 1))
         self.threads = threads
         self.layers = [_empty_layer(n, planes, *grid(width, height, n)) for n in range(count)]
-        goal = self.layers[0].goal
-        self._in_bands(partial(kernel.split_planes, pixels, colour, forward_matrix(colour), goal), goal)
+        self._split = partial(kernel.split_planes, pixels, colour, forward_matrix(colour), self.layers[0])
+        self._in_bands(partial(self._split, False), self.layers[0].goal)
+        self.overshoots = often_at_an_end(pixels, colour)
         self._pass_error_down()
         self.maskings = [self._masking(layer, tune) if tune.masking else None for layer in self.layers]
         self.fresh = True
@@ -71,6 +72,8 @@ class Pyramid:
     def improve(self, tables: Tables, search: Search, heat: float, swap: bool) -> None:
         """One pass, from coarse to fine. Each layer aims at what it was, plus the error that remains."""
         if not self.fresh:
+            if self.overshoots:
+                self._in_bands(partial(self._split, True), self.layers[0].goal)
             self._pass_error_down()
         self.fresh = False
         parent = None
@@ -106,11 +109,11 @@ class Pyramid:
     def _masking(self, layer: Layer, tune: Tune) -> NDArray[np.float32]:
         """Error shows less where the picture is busy, so lambda is larger there."""
         busyness = np.empty(layer.summary.shape[2:], np.float32)
-        # The kernel's busyness is 96 times SSIM's denominator.
+        # The kernel's busyness is 384 times SSIM's denominator.
         self._in_bands(
-            partial(kernel.measure_busyness, layer.goal[0], 96 * MASKING_FLOOR, busyness), busyness
+            partial(kernel.measure_busyness, layer.goal[0], 384 * MASKING_FLOOR, busyness), busyness
         )
-        return power(busyness / np.float32(96 * MASKING_PIVOT), tune.masking)
+        return power(busyness / np.float32(384 * MASKING_PIVOT), tune.masking)
 
     def _in_bands(self, function: Callable[[int, int], None], array: NDArray[Any]) -> None:
         height, width = array.shape[-2:]

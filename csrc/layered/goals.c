@@ -3,7 +3,7 @@
 
 #include "layered/pyramid.h"
 
-enum { CHUNK = 256 };  // pixels that are split at a time
+enum { CHUNK = 256, OVERSHOOT = 2048 };
 
 // Each channel less its mean, scaled so that the range in use is 2^14.
 INLINE void centre_channels(const void *restrict pixels, int depth, int planes, int count, const int32_t *restrict mean,
@@ -14,14 +14,34 @@ INLINE void centre_channels(const void *restrict pixels, int depth, int planes, 
                                   : (((const uint16_t *)pixels)[planes * x + c] - mean[c]) * factor >> 16;
 }
 
-INLINE void split_row(const uint8_t *pixels, int depth, int planes, int width, const int32_t *mean, int32_t factor,
-                      const int32_t *matrix, int16_t *out, size_t plane_size) {
-  _Alignas(64) int16_t channels[3][CHUNK], mixed[CHUNK];
+// Lets a channel that is at an end of its range go where the picture has gone past that end.
+INLINE void follow_overshoot(int16_t *channel, size_t count, const int16_t *picture, size_t plane_size, int planes,
+                             const int32_t *weights, int lowest, int highest) {
+  _Alignas(64) int16_t copy[3][CHUNK];
+  Vector factors[3];
+  for (int p = 0; p < planes; p++) {
+    memcpy(copy[p], picture + p * plane_size, count * sizeof *picture);
+    factors[p] = splat(256 * weights[planes * p]);
+  }
+  for (size_t x = 0; x < count; x += LANES) {
+    Vector goal = load(channel + x), reached = 4 * clamp(mix(copy[0] + x, CHUNK, planes, factors), splat(8191));
+    Vector least = goal - ((goal == splat(lowest)) & OVERSHOOT), most = goal + ((goal == splat(highest)) & OVERSHOOT);
+    store(channel + x, minimum(maximum(reached, least), most));
+  }
+}
+
+INLINE void split_row(const uint8_t *pixels, int depth, int planes, int width, const int32_t *colour,
+                      const int32_t *matrix, const int16_t *picture, int16_t *out, size_t plane_size) {
+  _Alignas(64) int16_t channels[3][CHUNK] = {0}, mixed[CHUNK];
+  const int32_t *mean = colour + MEAN, factor = (1 << 30) / (colour[HIGH] - colour[LOW] + 1);
   for (int left = 0; left < width; left += CHUNK) {
     int count = min_int(width - left, CHUNK);
     const uint8_t *in = pixels + left * planes * depth / 8;
     if (count == CHUNK) centre_channels(in, depth, planes, CHUNK, mean, factor, channels);
     else centre_channels(in, depth, planes, count, mean, factor, channels);
+    for (int c = 0; picture && c < planes; c++)
+      follow_overshoot(channels[c], (unsigned)count, picture + left, plane_size, planes, colour + MATRIX + c,
+                       (colour[LOW] - mean[c]) * factor >> 16, (colour[HIGH] - mean[c]) * factor >> 16);
     for (int p = 0; p < planes; p++) {
       Vector factors[3];
       for (int c = 0; c < planes; c++) factors[c] = splat(matrix[planes * p + c]);
@@ -31,20 +51,19 @@ INLINE void split_row(const uint8_t *pixels, int depth, int planes, int width, c
   }
 }
 
-void KERNEL(split_planes)(const void *pixels, int depth, int height, int width, int planes, const int32_t *mean,
-                          int span, const int32_t *matrix, int16_t *goal, int goal_height, int goal_width, int top,
-                          int bottom) {
-  size_t size = (size_t)goal_height * goal_width;
-  int32_t factor = (1 << 30) / span;
-  for (int y = top; y < bottom; y++) {
+void KERNEL(split_planes)(const void *pixels, int height, int width, int planes, const int32_t *colour,
+                          const int32_t *matrix, const int16_t *picture, int16_t *goal, int top, int bottom) {
+  size_t goal_width = (width + 3) & ~3, size = ((height + 3) & ~3) * goal_width;
+  for (int y = top, depth = colour[DEPTH]; y < bottom; y++) {
     const uint8_t *in = (const uint8_t *)pixels + (size_t)min_int(y, height - 1) * width * planes * depth / 8;
-    int16_t *out = goal + (size_t)y * goal_width;
-    if (depth == 8 && planes == 3) split_row(in, 8, 3, width, mean, factor, matrix, out, size);
-    else if (depth == 8) split_row(in, 8, 1, width, mean, factor, matrix, out, size);
-    else if (planes == 3) split_row(in, 16, 3, width, mean, factor, matrix, out, size);
-    else split_row(in, 16, 1, width, mean, factor, matrix, out, size);
+    const int16_t *reached = picture ? picture + y * goal_width : NULL;
+    int16_t *out = goal + y * goal_width;
+    if (depth == 8 && planes == 3) split_row(in, 8, 3, width, colour, matrix, reached, out, size);
+    else if (depth == 8) split_row(in, 8, 1, width, colour, matrix, reached, out, size);
+    else if (planes == 3) split_row(in, 16, 3, width, colour, matrix, reached, out, size);
+    else split_row(in, 16, 1, width, colour, matrix, reached, out, size);
     for (int p = 0; p < planes; p++)
-      for (int x = width; x < goal_width; x++) out[p * size + x] = out[p * size + width - 1];
+      for (size_t x = width; x < goal_width; x++) out[p * size + x] = out[p * size + width - 1];
   }
 }
 

@@ -42,9 +42,8 @@ int KERNEL(list_symbols)(const Tables *tables, const uint8_t *counts, const int1
 
 int KERNEL(pack_symbols)(const Tables *tables, const uint32_t *codes, int count, int states, uint16_t *end);
 
-void KERNEL(split_planes)(const void *pixels, int depth, int height, int width, int planes, const int32_t *mean,
-                          int span, const int32_t *matrix, int16_t *goal, int goal_height, int goal_width, int top,
-                          int bottom);
+void KERNEL(split_planes)(const void *pixels, int height, int width, int planes, const int32_t *colour,
+                          const int32_t *matrix, const int16_t *picture, int16_t *goal, int top, int bottom);
 
 int KERNEL(pass_error_down)(const int16_t *goal, const int16_t *picture, int planes, int height, int width,
                             int16_t *coarse_goal, const int16_t *coarse_picture, int coarse_height,

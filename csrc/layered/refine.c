@@ -3,7 +3,7 @@
 
 #include "layered/visit.h"
 
-enum { LEAST_PRICE = 100 };  // of a token, near enough
+enum { LEAST_PRICE = 100, STRAY_PRICE = 300, STRAY_ROUNDS = 3 };
 enum { MARGIN = 32, STRIDE = 4 * MAX_TILE + 96 };  // of the residual, which has room for the tokens around it
 
 typedef struct {
@@ -81,8 +81,9 @@ static void save_picture(Workspace *work, Plane plane, Box box) {
 }
 
 // Adds to the activity of each block with enough energy for a token the gain that this suggests.
-static void survey(Workspace *work, const Tile *tile, int plane) {
-  int columns = work->summaries.columns;
+// Returns whether there is one.
+static int survey(Workspace *work, const Tile *tile, int plane, float price) {
+  int columns = work->summaries.columns, any = 0;
   float lambda = tile->lambda, step = tile->step;
   for (int row = 0; row < work->summaries.rows; row++) {
     const int16_t *residual = tile->residual + (4 * row + 2) * STRIDE + 2;
@@ -98,10 +99,12 @@ static void survey(Workspace *work, const Tile *tile, int plane) {
     for (int i = 0; i < columns; i++) lambdas[i] = masking ? lambda * masking[i] : lambda;
     for (int i = 0; i < columns; i++) {
       float energy = energies[i];
-      int guess = max_int((int)(sqrtf(energy) / step), 1) & -(energy >= lambdas[i] * LEAST_PRICE);
+      int guess = max_int((int)(sqrtf(energy) / step), 1) & -(energy >= lambdas[i] * price);
       activity[i] = min_int(activity[i] + guess, MAX_ACTIVITY);
+      any |= guess;
     }
   }
+  return any;
 }
 
 // Lists a phase's blocks that have tokens or may get one, priced as if all their neighbours were known.
@@ -117,19 +120,29 @@ static void list_phase(Workspace *work, const Tile *tile, int plane, int phase, 
   *occupied = count;
 }
 
+static void clear_summaries(Summaries *tile, int plane) {
+  for (int k = 0; k < 3; k++) memset(tile->maps[plane][k], 0, (tile->rows + 2) * MAP_STRIDE);
+}
+
 static void improve(Workspace *work, const Tile *shared, int plane, int swap) {
   Tile tile = *shared;
-  tile.stride = STRIDE;
-  int candidates[4], occupied[4];
-  for (int phase = 0; phase < 4; phase++) list_phase(work, &tile, plane, phase, candidates + phase, occupied + phase);
-  for (int slot = 0; occupied[0] | occupied[1] | occupied[2] | occupied[3]; slot++)
-    for (int phase = 0; phase < 4; phase++)
-      occupied[phase] = visit_blocks(&tile, work->occupied[phase], occupied[phase], slot, 0, swap);
-  while (candidates[0] | candidates[1] | candidates[2] | candidates[3])
-    for (int phase = 0; phase < 4; phase++)
-      candidates[phase] = visit_blocks(&tile, work->candidates[phase], candidates[phase], 0, 1, 1);
+  tile.stride = STRIDE;  // tells the compiler
+  for (int round = 0; round <= STRAY_ROUNDS; round++) {
+    int candidates[4], occupied[4];
+    if (!survey(work, &tile, plane, round ? STRAY_PRICE : LEAST_PRICE) && round) break;
+    for (int phase = 0; phase < 4; phase++) list_phase(work, &tile, plane, phase, candidates + phase, occupied + phase);
+    clear_summaries(&work->summaries, plane);
+    for (int slot = 0; !round && (occupied[0] | occupied[1] | occupied[2] | occupied[3]); slot++)
+      for (int phase = 0; phase < 4; phase++)
+        occupied[phase] = visit_blocks(&tile, work->occupied[phase], occupied[phase], slot, 0, swap);
+    if (!(candidates[0] | candidates[1] | candidates[2] | candidates[3])) break;
+    while (candidates[0] | candidates[1] | candidates[2] | candidates[3])
+      for (int phase = 0; phase < 4; phase++)
+        candidates[phase] = visit_blocks(&tile, work->candidates[phase], candidates[phase], 0, 1, 1);
+  }
+}
 
-  for (int k = 0; k < 3; k++) memset(work->summaries.maps[plane][k], 0, (work->summaries.rows + 2) * MAP_STRIDE);
+static void summarise_tile(Workspace *work, Tile tile, int plane) {
   for (int row = 0; row < work->summaries.rows; row++) {
     const uint8_t *counts = tile.counts + row * tile.columns;
     int columns[MAX_TILE + 1], count = 0, any = 0;
@@ -181,8 +194,8 @@ int KERNEL(refine_tile)(const Tables *tables, const Search *search, int layer, i
     find_residual(work, &tile, plane, box);
     start_plane(&work->summaries, p, box, parent_summary, rows, columns);
     load_summaries(&work->summaries, p, plane, box, summary);
-    survey(work, &tile, p);
     improve(work, &tile, p, swap);
+    summarise_tile(work, tile, p);
     save_plane(&work->summaries, p, box, summary, rows, columns);
     save_picture(work, plane, box);
   }

@@ -6,8 +6,6 @@
 
 #include "layered/pyramid.h"
 
-enum { DEPTH, LOW, HIGH, MEAN, MATRIX = MEAN + 3 };  // the fields of `colour`
-
 INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int depth, const int32_t *colour, int width,
                        uint8_t *out) {
   Vector factors[3][3], mean[3];

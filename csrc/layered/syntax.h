@@ -25,6 +25,7 @@ enum {
   MEMBER_STARTS = KIND_STARTS + KIND_TABLES * (KINDS + 1),
 };
 
+enum { DEPTH, LOW, HIGH, MEAN, MATRIX = MEAN + 3 };  // the fields of a `colour` array
 enum { OK = 0, BAD_STREAM = -1, BAD_WAKE = -2, NEEDS_ROOM = -3, NO_MEMORY = -4 };
 
 INLINE int magnitude(int value) { return value < 0 ? -value : value; }

@@ -28,6 +28,15 @@ def test_a_reduction_looks_like_the_picture(reduce):
     assert bkmref.psnr(average(pixels, reduce), bkmref.decode(bkmref.encode(pixels), reduce=reduce)) > 34
 
 
+@pytest.mark.parametrize("share", [0.002, 0.02])
+@pytest.mark.parametrize("reduce", [2, 8])
+def test_a_reduced_star_field_keeps_its_brightness(share, reduce):
+    rng = np.random.default_rng(0)
+    stars = ((rng.random((256, 256)) < share) * rng.integers(100, 256, (256, 256))).astype(np.uint8)
+    reduced = bkmref.decode(bkmref.encode(stars), reduce=reduce)
+    assert reduced.mean() == pytest.approx(stars.mean(), rel=0.15, abs=0.15)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_backends_agree_on_damage_behind_a_correct_checksum(seed):
     file, rng = container.read(random_layered_file(100 + seed % 5)), np.random.default_rng(seed)

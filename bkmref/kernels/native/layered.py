@@ -77,7 +77,7 @@ def render(
     expect_shape(samples, *((*window.shape, planes) if colour else (planes, *window.shape)))
     _expect(window.top <= top <= bottom <= window.bottom and tokens.starts[-1] == len(tokens.items))
     _expect(samples.itemsize == (colour.depth // 8 if colour else 2))
-    fields = colour and [*colour[:3], *(*colour.mean, 0, 0)[:3], *colour.matrix]
+    fields = colour and _fields(colour)
     _checked(
         call(
             "render", _tables(tables), tokens.starts, tokens.items, tokens.first_row,
@@ -111,18 +111,15 @@ def pack_symbols(tables: Tables, codes: NDArray[np.uint32], states: int) -> byte
 
 
 def split_planes(
-    pixels: Integers,
-    colour: Colour,
-    matrix: Sequence[int],
-    goal: NDArray[np.int16],
-    top: int,
-    bottom: int,
+    pixels: Integers, colour: Colour, matrix: Sequence[int], layer: Layer, overshoot: bool, top: int, bottom: int
 ) -> None:
     height, width, planes = pixels.shape
-    expect_shape(goal, planes, -(-height // 4) * 4, -(-width // 4) * 4)
-    _expect(len(colour.mean) == planes and len(matrix) == planes**2 and 0 <= top <= bottom <= goal.shape[1])
-    source = pixels, 8 * pixels.itemsize, *pixels.shape, colour.mean, colour.high - colour.low + 1
-    call("split_planes", *source, matrix, goal, *goal.shape[1:], top, bottom)
+    for samples in layer.goal, layer.picture:
+        expect_shape(samples, planes, -(-height // 4) * 4, -(-width // 4) * 4)
+    _expect(colour.depth == 8 * pixels.itemsize and len(colour.matrix) == len(matrix) == planes**2)
+    _expect(0 <= top <= bottom <= layer.goal.shape[1])
+    picture = layer.picture if overshoot else None
+    call("split_planes", pixels, *pixels.shape, _fields(colour), matrix, picture, layer.goal, top, bottom)
 
 
 def pass_error_down(fine: Layer, coarse: Layer, top: int, bottom: int) -> None:
@@ -192,6 +189,10 @@ def _tables(tables: Tables) -> Any:
     if (pointer := _structs.get(tables)) is None:
         pointer = _structs[tables] = struct("Tables", **vars(tables))
     return pointer
+
+
+def _fields(colour: Colour) -> list[int]:
+    return [*colour[:3], *(*colour.mean, 0, 0)[:3], *colour.matrix]
 
 
 def _check_tile(

@@ -6,19 +6,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bkmref.kernels.layered_data import MAX_TOKENS, Colour, Integers, Layer
-from bkmref.kernels.reference.layered.render import Samples, patch_cells, scale
+from bkmref.kernels.reference.layered.render import Samples, mix, patch_cells, scale
 
 HALVING = (-7, 9, 62)  # half of a symmetric filter, from the outside in
+OVERSHOOT = 2048  # at most: an eighth of the range
 
 
 def split_planes(
-    pixels: Integers, colour: Colour, matrix: Sequence[int], goal: Samples, top: int, bottom: int
+    pixels: Integers, colour: Colour, matrix: Sequence[int], layer: Layer, overshoot: bool, top: int, bottom: int
 ) -> None:
-    """Fills rows `top` to `bottom` of each plane. The last row and column repeat to fill their blocks."""
-    band = pixels.take(np.arange(top, bottom), 0, mode="clip").take(np.arange(goal.shape[2]), 1, mode="clip")
-    centred = (band - np.array(colour.mean, np.int32)) * (2**30 // (colour.high - colour.low + 1)) >> 16
-    for plane, weights in zip(goal, np.array(matrix, np.int32).reshape(len(goal), -1), strict=True):
-        plane[top:bottom] = sum(centred[..., c] * weight + 2**14 >> 15 for c, weight in enumerate(weights))
+    """Fills rows `top` to `bottom` of the layer's goal. The last row and column repeat to fill their blocks.
+
+    With `overshoot`, a sample at an end of its range goes where the layer's picture has gone past that end:
+    a decoder clamps it, so that error is free.
+    """
+
+    def centred(samples: Integers | int) -> Integers:  # the range in use becomes 2^14
+        return (samples - np.array(colour.mean, np.int32)) * (2**30 // (colour.high - colour.low + 1)) >> 16
+
+    band, width = centred(pixels.take(np.arange(top, bottom), 0, mode="clip")), pixels.shape[1]
+    if overshoot:
+        reached = 4 * mix(layer.picture[:, top:bottom, :width], colour).clip(-8191, 8191)
+        least, most = (band + OVERSHOOT * sign * (band == centred(end)) for sign, end in ((-1, colour.low), (1, colour.high)))
+        band = reached.clip(least, most)
+    band = band.take(np.arange(layer.goal.shape[2]), 1, mode="clip")
+    for plane, weights in zip(layer.goal, np.reshape(matrix, (len(layer.goal), -1)).tolist(), strict=True):
+        plane[top:bottom] = sum(band[..., c] * weight + 2**14 >> 15 for c, weight in enumerate(weights))
 
 
 def pass_error_down(fine: Layer, coarse: Layer, top: int, bottom: int) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from bkmref.kernels.layered_data import MAX_ACTIVITY, Layer, Region, Search, Tables
-from bkmref.kernels.reference.layered.contexts import Summaries
+from bkmref.kernels.reference.layered.contexts import BlockList, Summaries
 from bkmref.kernels.reference.layered.render import Samples, double, paint, token_samples
 from bkmref.kernels.reference.layered.visit import QUERY_LIMIT, Floats, Tile, visit_blocks
 from bkmref.window import Window
 
 LEAST_PRICE = 100  # of a token, near enough, in eighths of a bit
+STRAY_PRICE, STRAY_ROUNDS = 300, 3
 
 
 def refine_tile(
@@ -58,6 +59,7 @@ def refine_tile(
             np.float32(lambdas[plane]) * weights,
         )
         _improve(tile, summaries, swap)
+        _summarise(tile, summaries)
         layer.picture[plane][reach.slices()] = goal - residual[inside]
     summaries.save(layer.summary)
 
@@ -78,23 +80,43 @@ def _picture(
 
 
 def _improve(tile: Tile, summaries: Summaries, swap: bool) -> None:
-    # A block is priced as if its neighbours already had the tokens that their energy suggests.
+    candidates = _survey(tile, summaries, LEAST_PRICE)
+    slot, lists = 0, [blocks.pick(tile.counts[blocks.row, blocks.column] > 0) for blocks in candidates]
+    while lists := [visit_blocks(tile, blocks, slot, swap) for blocks in lists if len(blocks.row)]:
+        slot += 1
+    _grow(tile, candidates)
+    # A large token can spoil a neighbour that was already done.
+    for _ in range(STRAY_ROUNDS):
+        if not _grow(tile, _survey(tile, summaries, STRAY_PRICE)):
+            break
+
+
+def _survey(tile: Tile, summaries: Summaries, price: int) -> list[BlockList]:
+    """Each phase's blocks that are active, or have the energy to pay `price`. Clears the plane's summaries.
+
+    A block is priced as if its neighbours already had the tokens that their energy suggests.
+    """
     rows, columns = tile.counts.shape
     samples = tile.residual[2:-2, 2:-2].clip(-QUERY_LIMIT, QUERY_LIMIT).astype(np.int32)
     energy = (samples * samples).reshape(rows, 4, columns, 4).sum(1).sum(2).astype(np.float32)
     guess = np.maximum((np.sqrt(energy) / np.float32(tile.step)).astype(int), 1)
     activity = summaries.inside[tile.plane, 0]
-    activity[:] = np.minimum(activity + guess * (energy >= tile.lambdas * LEAST_PRICE), MAX_ACTIVITY)
-    phases = [summaries.phase_blocks(tile.plane, phase) for phase in range(4)]
-
-    slot, lists = 0, [blocks.pick(tile.counts[blocks.row, blocks.column] > 0) for blocks in phases]
-    while lists := [visit_blocks(tile, blocks, slot, swap) for blocks in lists if len(blocks.row)]:
-        slot += 1
+    activity[:] = np.minimum(activity + guess * (energy >= tile.lambdas * price), MAX_ACTIVITY)
+    phases = [summaries.phase_blocks(tile.plane, phase) for phase in range(4 if activity.any() else 0)]
     lists = [blocks.pick(activity[blocks.row, blocks.column] > 0) for blocks in phases]
+    summaries.maps[tile.plane] = 0
+    return lists
+
+
+def _grow(tile: Tile, candidates: list[BlockList]) -> bool:
+    """Gives each block one token at a time, so that neighbours share what lies between them. False if idle."""
+    lists = candidates
     while lists:
         lists = [visit_blocks(tile, blocks, None, True) for blocks in lists if len(blocks.row)]
+    return bool(candidates)
 
-    summaries.maps[tile.plane] = 0
+
+def _summarise(tile: Tile, summaries: Summaries) -> None:
     for slot in range(tile.counts.max()):
         row, column = np.nonzero(tile.counts > slot)
         atom, gain = tile.slots[slot, row, column].T

@@ -87,13 +87,14 @@ def patch_cells(top: Integers, left: Integers, stride: int) -> Integers:
     return (top * stride + left)[:, None] + (np.arange(8)[:, None] * stride + np.arange(8)).ravel()
 
 
+def mix(planes: Samples, colour: Colour) -> Integers:
+    """The channels, on the last axis, before they are scaled to their range."""
+    weights = np.array(colour.matrix, np.int32).reshape(len(planes), -1, 1, 1)
+    first, *others = map(scale, planes, weights)
+    return np.moveaxis(sum(others, first), 0, -1).astype(np.int32)
+
+
 def to_pixels(planes: Samples, colour: Colour) -> Integers:
     """Clause 4.11."""
-    channels = []
-    for mean, weights in zip(
-        colour.mean, np.reshape(colour.matrix, (len(planes), -1)).T.tolist(), strict=True
-    ):
-        first, *others = map(scale, planes, weights)
-        mixed = sum(others, first).astype(np.int32)
-        channels.append(mean + (mixed * (colour.high - colour.low + 1) + 2048 >> 12))
-    return np.stack(channels, -1).clip(colour.low, colour.high)
+    offsets = mix(planes, colour) * (colour.high - colour.low + 1) + 2048 >> 12
+    return (np.array(colour.mean, np.int32) + offsets).clip(colour.low, colour.high)
