@@ -94,6 +94,13 @@ def decode(
 
     `crop` is (left, top, right, bottom) in full-size pixels. `reduce` divides both sides, rounding up.
     """
+    return decode_pixels(data, crop, reduce, max_pixels, threads, padded=False)
+
+
+def decode_pixels(
+    data: Data, crop: Sequence[int] | None, reduce: int, max_pixels: int, threads: int | None, *, padded: bool
+) -> Pixels:
+    """`decode`, except that with `padded` RGB may come with an opaque fourth channel, as Pillow stores it."""
     file = container.read(data)
     header = file.header
     container.check_size(header.width, header.height, check_integer("max_pixels", max_pixels, 1, 2**63))
@@ -101,7 +108,7 @@ def decode(
         raise ArgumentError(f"reduce must be a power of two, not {reduce}")
     window = _check_crop(crop, header).reduced(int(reduce))
     with memory_errors():
-        pixels = _decode_window(file, window, int(reduce), thread_count(threads))
+        pixels = _decode_window(file, window, int(reduce), thread_count(threads), padded)
     return pixels[..., 0] if header.channels == 1 else pixels
 
 
@@ -167,17 +174,24 @@ def memory_errors() -> Iterator[None]:
         raise LimitError("the picture does not fit in the memory that is available") from None
 
 
-def _decode_window(file: File, window: Window, reduce: int, threads: int) -> Pixels:
+def _decode_window(file: File, window: Window, reduce: int, threads: int, padded: bool) -> Pixels:
     """`window` is in reduced pixels. Only the layered profile has a short cut to a reduced picture."""
     header = file.header
     decoder = _module(header.profile, "decoder")
-    if reduce > 1 and header.profile == "layered" and not header.has_alpha:
-        return decoder.decode_reduced(file, window, reduce, threads)
+    if header.profile == "layered" and not header.has_alpha:
+        return decoder.decode(file, window, threads, reduce, padded)
     window = window.enlarged(reduce, header.width, header.height)
-    pixels = decoder.decode(file, window, threads)
+    pixels = decoder.decode(
+        file, window, threads, **({"padded": True} if header.profile == "layered" else {})
+    )
     if header.has_alpha:  # coded as the colour part of a grey lossless picture is
         plane = File(replace(header, profile="lossless", channels=1), {"colour": file.parts["alpha"]})
-        pixels = np.concatenate([pixels, _module("lossless", "decoder").decode(plane, window, threads)], 2)
+        colours = pixels
+        if pixels.shape[2] < header.channels:
+            pixels = np.empty((*window.shape, header.channels), header.dtype)
+            for channel in range(header.colours):  # several times as fast as all at once
+                pixels[..., channel] = colours[..., channel]
+        pixels[..., -1:] = _module("lossless", "decoder").decode(plane, window, threads)
         if "hidden" in file.parts:
             hidden.restore(pixels, np.frombuffer(file.parts["hidden"].body, header.dtype.newbyteorder("<")))
     return average(pixels, reduce)

@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from bkmref import codec, container, exif, hidden
 from bkmref.arguments import Pixels
 from bkmref.errors import Error, TruncatedFileError
 from bkmref.images import pillow_pixels, to_8_bits
-from bkmref.kernels import packing
-from bkmref.parallel import map_threads, spans, thread_count
 
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 SETTINGS = ("quality", "effort", "tune", "max_bytes", "min_psnr", "lossless", "book", "threads")
@@ -64,10 +61,16 @@ class BkmImageFile(ImageFile.ImageFile):
     def load(self) -> Any:
         if self.tile:
             with _as_os_errors():
-                pixels = codec.decode(self._read_all(), reduce=self._reduce, max_pixels=NO_LIMIT)
+                pixels = codec.decode_pixels(
+                    self._read_all(), None, self._reduce, NO_LIMIT, None, padded=True
+                )
             pixels = pixels if self.mode == "I;16" else to_8_bits(pixels)
             # The image may share the array's memory, but nothing else does, so it may be written to.
-            self.im = _map_rgb(pixels) if self.mode == "RGB" else Image.fromarray(pixels).im
+            self.im = (
+                _map_rgb(pixels)
+                if self.mode == "RGB" and pixels.shape[2] == 4
+                else Image.fromarray(pixels).im
+            )
             self.readonly, self.tile = 0, []
             super().verify()  # closes the file, if Pillow opened it
         return Image.Image.load(self)
@@ -97,13 +100,9 @@ class BkmImageFile(ImageFile.ImageFile):
 
 
 def _map_rgb(pixels: Pixels) -> Any:
-    """Pillow's storage for RGB: four bytes a pixel. Its own copy takes longer than decoding does."""
+    """Pillow stores RGB in four bytes a pixel. Its own copy would take longer than decoding does."""
     height, width, _ = pixels.shape
-    samples = np.ascontiguousarray(pixels).reshape(-1, 3)
-    padded = np.empty((len(samples), 4), np.uint8)
-    parts = [slice(*span) for span in spans(len(samples), 2**21)]
-    map_threads(lambda part: packing.pad_rgb(samples[part], padded[part]), parts, thread_count(None))
-    return Image.core.map_buffer(padded, (width, height), "raw", 0, ("RGB", 0, 1))  # type: ignore[attr-defined]
+    return Image.core.map_buffer(pixels, (width, height), "raw", 0, ("RGB", 0, 1))  # type: ignore[attr-defined]
 
 
 def _save(image: Image.Image, file: IO[bytes], filename: str | bytes) -> None:

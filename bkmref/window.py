@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bkmref.arguments import Pixels
+from bkmref.kernels import reduction as kernel
+from bkmref.kernels.reference.reduction import sum_cells
 from bkmref.parallel import spans
 
 
@@ -52,24 +54,12 @@ def average(pixels: Pixels, factor: int) -> Pixels:
         return pixels
     height, width, channels = pixels.shape
     reduced = np.empty((-(-height // factor), -(-width // factor), channels), pixels.dtype)
-
-    def sums(samples: Pixels) -> Pixels:
-        # The narrowest type that holds a sum is the fastest.
-        most = factor**2 * (256**samples.itemsize)
-        for _ in range(2):  # rows, and then columns as the rows of the transpose
-            total = samples[::factor].astype(np.min_scalar_type(min(most, 2**63)), order="K")
-            for offset in range(1, min(factor, len(samples))):
-                total[: -(-(len(samples) - offset) // factor)] += samples[offset::factor]
-            samples = total.swapaxes(0, 1)
-        return samples
-
     for top, bottom in spans(len(reduced), max(1, 2**20 // (width * factor))):
-        band = pixels[top * factor : bottom * factor]
-        totals, counts = sums(band), sums(np.ones((len(band), width, 1), np.uint8))
-        reduced[top:bottom] = (totals + counts // 2) // counts
-        if channels % 2 == 0:
-            weights = totals[..., -1:]
-            weighted = sums(band[..., :-1] * band[..., -1:].astype(np.uint32))
+        band = np.ascontiguousarray(pixels[top * factor : bottom * factor])
+        kernel.average_cells(band, factor, reduced[top:bottom])
+        if channels % 2 == 0 and band[..., -1].min() < np.iinfo(band.dtype).max:
+            weights = sum_cells(band[..., -1:], factor)
+            weighted = sum_cells(band[..., :-1] * band[..., -1:].astype(np.uint32), factor)
             colours = (weighted + weights // 2) // np.maximum(weights, 1)
             np.copyto(reduced[top:bottom, :, :-1], colours, "unsafe", where=weights > 0)
     return reduced

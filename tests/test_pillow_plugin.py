@@ -107,8 +107,8 @@ def test_draft_and_thumbnail_decode_a_reduced_picture(monkeypatch):
     assert image.draft("RGB", (10, 10)) is None
     same(np.asarray(image), bkmref.decode(data, reduce=4))
 
-    reductions, decode = [], codec.decode
-    monkeypatch.setattr(codec, "decode", lambda *a, **k: reductions.append(k["reduce"]) or decode(*a, **k))
+    reductions, decode = [], codec.decode_pixels
+    monkeypatch.setattr(codec, "decode_pixels", lambda *a, **k: reductions.append(a[2]) or decode(*a, **k))
     small, expected = opened(data), Image.fromarray(pixels)
     small.thumbnail((24, 24))
     expected.thumbnail((24, 24))

@@ -92,9 +92,9 @@ if TYPE_CHECKING:
     from bkmref.kernels.reference import layered as layered
     from bkmref.kernels.reference import lossless as lossless
     from bkmref.kernels.reference import metrics as metrics
-    from bkmref.kernels.reference import packing as packing
+    from bkmref.kernels.reference import reduction as reduction
     from bkmref.kernels.reference import ssnr as ssnr
 else:
-    classic, kmeans, layered, lossless, metrics, packing, ssnr = map(
-        _Forwarder, ("classic", "kmeans", "layered", "lossless", "metrics", "packing", "ssnr")
+    classic, kmeans, layered, lossless, metrics, reduction, ssnr = map(
+        _Forwarder, ("classic", "kmeans", "layered", "lossless", "metrics", "reduction", "ssnr")
     )

@@ -64,7 +64,9 @@ def _principal_axes(covariance: Matrix) -> Matrix:
     """Jacobi's method, which needs nothing but square roots. The axis of most variance comes first."""
 
     def product(u: list[float], v: list[float]) -> float:
-        return math.fsum([a * (r[0] * v[0] + r[1] * v[1] + r[2] * v[2]) for a, r in zip(u, covariance, strict=True)])
+        return math.fsum(
+            [a * (r[0] * v[0] + r[1] * v[1] + r[2] * v[2]) for a, r in zip(u, covariance, strict=True)]
+        )
 
     axes = [[weight / math.sqrt(sum(w * w for w in axis)) for weight in axis] for axis in YCOCG]
     negligible = 1e-6 * math.fsum(covariance[i][i] for i in range(3))

@@ -23,8 +23,8 @@ FAULTS = {
     Fault.STREAM: "its rANS stream does not start or end as it must (byte {}, clause 3.1)",
     Fault.WAKE: "it wakes a block past the last one asleep (byte {}, clause 4.9)",
 }
-# Samples in a window of a layer. With fewer, starting a thread takes longer than the work.
-THREADS_FROM = 2**19
+# With less work than this in a layer, starting a thread takes longer. A byte takes as long as 32 samples.
+THREADS_FROM = 700_000
 
 Summary = NDArray[np.int8] | None
 
@@ -51,18 +51,25 @@ def read_layout(file: File) -> Layout:
     return Layout(file.header, part, parameters, syntax.read_sections(reader, file.header, parameters), book)
 
 
-def decode(file: File, window: Window, threads: int) -> Pixels:
-    return decode_layers(read_layout(file), 0, window, threads)
+def decode(file: File, window: Window, threads: int, reduce: int = 1, padded: bool = False) -> Pixels:
+    """`window` is in reduced pixels. Stops as many layers early as the file allows (clause 4.13).
 
-
-def decode_reduced(file: File, window: Window, reduce: int, threads: int) -> Pixels:
-    """Clause 4.13: stops as many layers early as the file allows, and averages from there."""
-    layout = read_layout(file)
-    halvings = min(reduce.bit_length(), len(layout.sections))
-    last = max(n for n in range(halvings) if n == 0 or layout.parameters.true_layers >> n & 1)
-    _, _, width, height = Window(0, 0, file.header.width, file.header.height).reduced(1 << last)
-    pixels = decode_layers(layout, last, window.enlarged(reduce >> last, width, height), threads)
-    return average(pixels, reduce >> last)
+    With `padded`, 8-bit RGB gets an opaque fourth channel, which costs less here than in a copy.
+    """
+    layout, last = read_layout(file), 0
+    if reduce > 1:
+        halvings = min(reduce.bit_length(), len(layout.sections))
+        last = max(n for n in range(halvings) if n == 0 or layout.parameters.true_layers >> n & 1)
+        _, _, width, height = Window(0, 0, file.header.width, file.header.height).reduced(1 << last)
+        window = window.enlarged(reduce >> last, width, height)
+    decoder = LayerDecoder(layout, padded)
+    for stage in layout.stages(last, window):
+        decoder.start(stage, stage.layer == last)
+        if len(stage.tile_rows) == 1:
+            decoder.render(decoder.parse(stage.tile_rows[0]), stage.window.top, stage.window.bottom)
+        else:
+            _decode_tile_rows(decoder, threads)
+    return average(decoder.region.samples, reduce >> last)
 
 
 def describe(file: File) -> dict[str, Any]:
@@ -78,27 +85,16 @@ def describe(file: File) -> dict[str, Any]:
     }
 
 
-def decode_layers(layout: Layout, last: int, window: Window, threads: int) -> Pixels:
-    """The pixels of a window of layer `last`."""
-    decoder = LayerDecoder(layout)
-    for stage in layout.stages(last, window):
-        decoder.start(stage, stage.layer == last)
-        if len(stage.tile_rows) == 1:
-            decoder.render(decoder.parse(stage.tile_rows[0]), stage.window.top, stage.window.bottom)
-        else:
-            _decode_tile_rows(decoder, threads if math.prod(stage.window.shape) >= THREADS_FROM else 1)
-    return decoder.region.samples
-
-
 class LayerDecoder:
     """Works on one layer after another, and keeps of each what the next needs."""
 
     stage: Stage
     region: Region
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, padded: bool = False) -> None:
         self.layout, self.tables, self.planes = layout, layout.book.tables, layout.header.colours
         self.kernel, self.data = kernels.resolve(kernels.layered), np.frombuffer(layout.part.body, np.uint8)
+        self.channels = self.planes + (padded and (self.planes, layout.header.depth) == (3, 8))
         self.parent: Region | None = None
         self.summary: Summary = None
 
@@ -111,7 +107,7 @@ class LayerDecoder:
         self.colour = self.layout.parameters.colour if last else None
         if last:
             samples, self.summary = (
-                np.empty((*stage.window.shape, self.planes), self.layout.header.dtype),
+                np.empty((*stage.window.shape, self.channels), self.layout.header.dtype),
                 None,
             )
         else:
@@ -149,6 +145,9 @@ class LayerDecoder:
 def _decode_tile_rows(decoder: LayerDecoder, threads: int) -> None:
     """Rows of tiles are decoded apart. Tokens reach across their edges, so the seams are rendered last."""
     planes, window = decoder.planes, decoder.stage.window
+    sections = decoder.layout.sections[decoder.stage.layer]
+    size = sum(size for tiles in decoder.stage.tile_rows for _, size, _ in sections[tiles.sections])
+    threads = threads if math.prod(window.shape) + 32 * size >= THREADS_FROM else 1
 
     def block_row(tokens: Tokens, row: int) -> Tokens:
         starts = tokens.starts[row * planes : (row + 1) * planes + 1]

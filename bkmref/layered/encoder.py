@@ -51,7 +51,9 @@ def encode(
     def encode_at(exponent: float) -> bytes:
         pyramid = Pyramid(pixels, colour, exp2(exponent), tune_at(tune, exponent), threads)
         for number, heat in enumerate(plan.heats):
-            pyramid.improve(book.tables, search, heat, swap=number >= len(plan.heats) - plan.swaps)
+            pyramid.improve(
+                book.tables, search, heat, number >= len(plan.heats) - plan.swaps, plan.coarse_heat
+            )
         parameters = pyramid.parameters._replace(true_layers=pyramid.true_layers())
         layers = [layer.blocks for layer in pyramid.layers]
         del pyramid

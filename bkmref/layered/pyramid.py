@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,9 @@ from bkmref.window import Window
 
 LAYERS = 7
 TILE_ROWS, TILE_COLUMNS = 64, 128  # of blocks in one call of the kernel, whose residual then fits the cache
+SHARED_FROM = 4096  # blocks in a layer that is worth sharing between threads
 BAND_SAMPLES = 2**19
+BUSYNESS_UNIT = 384  # what the kernel gives for 1 in SSIM's denominator
 LARGE = 6_000_000  # pixels. From here on tiles are smaller, for the sake of crops and threads
 TRUE_RATIO = 36  # of a true reduction's variance to the squared error that is allowed in it
 LEAST_STEP = 6
@@ -33,10 +34,10 @@ class Pyramid:
     def __init__(self, pixels: Pixels, colour: Colour, step: float, tune: Tune, threads: int) -> None:
         height, width, planes = pixels.shape
         count = min(LAYERS, max((max(height, width) - 1).bit_length() - 2, 1))
-        self.threads = threads
+        self.threads, self.large = threads, height * width >= LARGE
         self.layers = [_empty_layer(n, planes, *grid(width, height, n)) for n in range(count)]
         self._split = partial(kernel.split_planes, pixels, colour, forward_matrix(colour), self.layers[0])
-        self._in_bands(partial(self._split, False), self.layers[0].goal)
+        self._in_bands(partial(self._split, False), self.layers[0])
         self.overshoots = often_at_an_end(pixels, colour)
         self._pass_error_down()
         self.maskings = [self._masking(layer, tune) if tune.masking else None for layer in self.layers]
@@ -53,7 +54,7 @@ class Pyramid:
         scales = [max(at(tune.layer_steps, n), (LEAST_STEP << n) / step) for n in range(count)]
         self.parameters = syntax.Parameters(
             book=STANDARD,
-            tile_bits=6 if height * width >= LARGE else 7,
+            tile_bits=6 if self.large else 7,
             colour=colour,
             step=round(step),
             layer_scales=[min(round(32 * scale), 255) for scale in scales],
@@ -69,11 +70,13 @@ class Pyramid:
             for n in range(count)
         ]
 
-    def improve(self, tables: Tables, search: Search, heat: float, swap: bool) -> None:
+    def improve(
+        self, tables: Tables, search: Search, heat: float, swap: bool, coarse_heat: float = 1
+    ) -> None:
         """One pass, from coarse to fine. Each layer aims at what it was, plus the error that remains."""
         if not self.fresh:
             if self.overshoots:
-                self._in_bands(partial(self._split, True), self.layers[0].goal)
+                self._in_bands(partial(self._split, True), self.layers[0])
             self._pass_error_down()
         self.fresh = False
         parent = None
@@ -81,13 +84,13 @@ class Pyramid:
             n = layer.number
             steps = self.parameters.steps(n)
             lambdas = [
-                heat * max(value, step * step / 512)
+                heat * (coarse_heat if n else 1) * max(value, step * step / 512)
                 for value, step in zip(self.lambdas[n], steps, strict=True)
             ]
             refine = partial(
                 kernel.refine_tile, tables, search, layer, parent, self.maskings[n], steps, lambdas, swap
             )
-            for boxes in _apart(*layer.summary.shape[2:]):
+            for boxes in _apart(*layer.summary.shape[2:], self.large):
                 map_threads(refine, boxes, self.threads)
             parent = layer
 
@@ -104,20 +107,26 @@ class Pyramid:
 
     def _pass_error_down(self) -> None:
         for fine, coarse in zip(self.layers, self.layers[1:], strict=False):
-            self._in_bands(partial(kernel.pass_error_down, fine, coarse), coarse.goal)
+            self._in_bands(partial(kernel.pass_error_down, fine, coarse), coarse)
 
     def _masking(self, layer: Layer, tune: Tune) -> NDArray[np.float32]:
         """Error shows less where the picture is busy, so lambda is larger there."""
-        busyness = np.empty(layer.summary.shape[2:], np.float32)
-        # The kernel's busyness is 384 times SSIM's denominator.
-        self._in_bands(
-            partial(kernel.measure_busyness, layer.goal[0], 384 * MASKING_FLOOR, busyness), busyness
-        )
-        return power(busyness / np.float32(384 * MASKING_PIVOT), tune.masking)
+        masking = np.empty(layer.summary.shape[2:], np.float32)
 
-    def _in_bands(self, function: Callable[[int, int], None], array: NDArray[Any]) -> None:
-        height, width = array.shape[-2:]
-        map_threads(lambda band: function(*band), spans(height, max(BAND_SAMPLES // width, 16)), self.threads)
+        def fill(top: int, bottom: int) -> None:
+            kernel.measure_busyness(layer.goal[0], BUSYNESS_UNIT * MASKING_FLOOR, masking, top, bottom)
+            masking[top:bottom] = power(
+                masking[top:bottom] / np.float32(BUSYNESS_UNIT * MASKING_PIVOT), tune.masking
+            )
+
+        self._in_bands(fill, layer, 4)
+        return masking
+
+    def _in_bands(self, function: Callable[[int, int], None], layer: Layer, unit: int = 1) -> None:
+        """Calls `function` on bands of a layer's rows, which it counts in `unit`s."""
+        _, height, width = layer.goal.shape
+        bands = spans(height // unit, max(BAND_SAMPLES // width, 16) // unit)
+        map_threads(lambda band: function(*band), bands, self.threads)
 
 
 def _sample(planes: NDArray[np.int16]) -> NDArray[np.int64]:
@@ -138,9 +147,13 @@ def _empty_layer(number: int, planes: int, rows: int, columns: int) -> Layer:
 
 
 @lru_cache(64)
-def _apart(rows: int, columns: int) -> list[list[Window]]:
+def _apart(rows: int, columns: int, large: bool) -> list[list[Window]]:
     """A layer's tiles, in up to four sets. No two of a set touch, so threads can take them in any order."""
-    down, across = spans(rows, TILE_ROWS), spans(columns, TILE_COLUMNS)
+    parts = 4 if large and rows * columns > SHARED_FROM else 1  # on a side, at least
+    down, across = (
+        spans(side, min(2 * -(-side // (2 * parts)), most))
+        for side, most in ((rows, TILE_ROWS), (columns, TILE_COLUMNS))
+    )
     sets = (
         [Window(left, top, right, bottom) for top, bottom in down[y::2] for left, right in across[x::2]]
         for y in range(2)

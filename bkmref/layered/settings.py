@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 LAMBDA = 0.09  # the squared error that a bit is worth, over the square of the step
 # SSIM divides a squared error by twice the local variance plus the floor. Lambda is unchanged at the pivot.
-MASKING_FLOOR, MASKING_PIVOT = 58, 250
+MASKING_FLOOR, MASKING_PIVOT = 80, 250
 # Between these exponents of the step every tune fades into "psnr", so that quality 100 is close everywhere.
 FADE_FROM, FADE_TO = 7.6, 5.6
 
@@ -15,6 +15,7 @@ class Effort(NamedTuple):
     swaps: int  # how many passes, at the end, search for a better atom for each token
     cells: int
     list_size: int
+    coarse_heat: float = 1  # with one pass, this keeps the coarse layers from chasing edges
 
 
 class Tune(NamedTuple):
@@ -23,25 +24,25 @@ class Tune(NamedTuple):
     masking: int  # lambda follows a block's busyness to this power, in sixteenths
     layer_steps: tuple[float, ...]
     layer_lambdas: tuple[float, ...]
-    plane_steps: tuple[float, ...] = (1, 1, 1)
+    plane_steps: tuple[float, ...]
 
 
 EFFORTS = {
-    1: Effort((1,), 0, 16, 64),
-    2: Effort((6, 1), 0, 16, 64),
-    3: Effort((12, 3, 1), 0, 16, 64),
-    4: Effort((16, 5, 2, 1), 0, 32, 128),
-    5: Effort((16, 5, 2, 1), 2, 32, 128),
-    6: Effort((32, 12, 5, 2.5, 1.4, 1), 4, 32, 192),
-    7: Effort((48, 20, 9, 4.5, 2.5, 1.5, 1, 1), 7, 32, 256),
-    8: Effort((64, 32, 16, 8, 5, 3, 2, 1.4, 1, 1), 10, 32, 512),
-    9: Effort((64, 32, 16, 8, 5, 3, 2, 1.5, 1.2, 1, 1, 1), 12, 32, 1024),
+    1: Effort((1.15,), 0, 16, 64, coarse_heat=1.6),
+    2: Effort((4, 1), 0, 16, 64),
+    3: Effort((10, 3, 1), 0, 16, 128),
+    4: Effort((14, 5, 2, 1), 0, 32, 128),
+    5: Effort((20, 8, 3.5, 1.7, 1), 2, 32, 128),
+    6: Effort((32, 12, 5, 2.5, 1.4, 1), 4, 32, 256),
+    7: Effort((48, 20, 9, 4.5, 2.5, 1.5, 1, 1), 7, 64, 256),
+    8: Effort((64, 32, 16, 9, 5.5, 3.5, 2.4, 1.7, 1.3, 1, 1), 10, 64, 384),
+    9: Effort((64, 32, 18, 11, 7.5, 5.3, 3.9, 3, 2.3, 1.8, 1.5, 1.25, 1.1, 1, 1, 1), 15, 64, 640),
 }
 
 TUNES = {
-    "psnr": Tune(0, (1, 1.1, 1.21), (1, 1.2, 1.44)),
-    "balanced": Tune(5, (1.15, 1, 1.03), (1.32, 0.97, 1.04)),
-    "ssim": Tune(12, (2, 0.88, 0.73), (4, 0.77, 0.52)),
+    "psnr": Tune(0, (1, 1.1, 1.2, 1.4), (0.92, 1.2, 1.45, 2), (1, 0.9, 0.9)),
+    "balanced": Tune(5, (1.2, 0.97, 0.88, 1), (1.25, 0.9, 0.85, 1), (1, 0.95, 0.95)),
+    "ssim": Tune(10, (2.3, 1, 0.85, 0.95), (4.8, 1, 0.85, 1), (1, 1.1, 1.1)),
 }
 
 # Points on the scale of quality, with the base-2 logarithm of their step in sixteenths of an 8-bit level.

@@ -6,14 +6,22 @@
 
 #include "layered/pyramid.h"
 
-INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int depth, const int32_t *colour, int width,
+INLINE void store_opaque(uint8_t *to, const Vector rgb[3]) {
+  Vector bytes[4] = {[3] = splat(255)}, pairs[2];
+  for (int c = 0; c < 3; c++) bytes[c] = minimum(maximum(rgb[c], splat(0)), splat(255));
+  int high = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+  for (int k = 0; k < 2; k++) pairs[k] = bytes[2 * k + !high] | (Vector)((UnsignedVector)bytes[2 * k + high] << 8);
+  store_interleaved((int16_t *)to, pairs[0], pairs[1]);
+}
+
+INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int depth, int channels, const int32_t *colour, int width,
                        uint8_t *out) {
   Vector factors[3][3], mean[3];
   for (int c = 0; c < planes; c++) {
     mean[c] = splat(colour[MEAN + c]);
     for (int p = 0; p < planes; p++) factors[c][p] = splat(256 * colour[MATRIX + planes * p + c]);
   }
-  int pixel_size = planes * depth / 8, low = colour[LOW], high = colour[HIGH];
+  int pixel_size = channels * depth / 8, low = colour[LOW], high = colour[HIGH];
   for (int x = 0; x < width; x += LANES) {
     uint16_t last[3 * LANES];
     uint8_t *to = x + LANES <= width ? out + x * pixel_size : (uint8_t *)last;
@@ -21,7 +29,7 @@ INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int d
     for (int c = 0; c < planes; c++) v[c] = mix(in + x, plane_stride, planes, factors[c]);
     if (depth == 8) {
       for (int c = 0; c < planes; c++) v[c] = scale(v[c], splat(2048)) + mean[c];
-      planes == 3 ? store_rgb(to, v) : store_bytes(to, v[0]);
+      channels == 4 ? store_opaque(to, v) : channels == 3 ? store_rgb(to, v) : store_bytes(to, v[0]);
     } else {
       int16_t mixed[3][LANES];
       for (int c = 0; c < planes; c++) store(mixed[c], v[c]);
@@ -35,22 +43,23 @@ INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int d
 }
 
 // Writes row `y` of `picture`: planes, or pixels if there is a `colour`.
-static void put_row(const int16_t *in, size_t plane_stride, int planes, const int32_t *colour, size_t height,
+static void put_row(const int16_t *in, size_t plane_stride, int planes, int channels, const int32_t *colour, size_t height,
                     size_t width, int y, void *picture) {
   if (!colour) {
     for (int p = 0; p < planes; p++) memcpy((int16_t *)picture + (p * height + y) * width, in + p * plane_stride, 2 * width);
     return;
   }
-  uint8_t *out = (uint8_t *)picture + y * width * planes * colour[DEPTH] / 8;
-  if (colour[DEPTH] == 8 && planes == 3) colour_row(in, plane_stride, 3, 8, colour, width, out);
-  else if (colour[DEPTH] == 8) colour_row(in, plane_stride, 1, 8, colour, width, out);
-  else if (planes == 3) colour_row(in, plane_stride, 3, 16, colour, width, out);
-  else colour_row(in, plane_stride, 1, 16, colour, width, out);
+  uint8_t *out = (uint8_t *)picture + y * width * channels * colour[DEPTH] / 8;
+  if (channels == 4) colour_row(in, plane_stride, 3, 8, 4, colour, width, out);
+  else if (colour[DEPTH] == 8 && planes == 3) colour_row(in, plane_stride, 3, 8, 3, colour, width, out);
+  else if (colour[DEPTH] == 8) colour_row(in, plane_stride, 1, 8, 1, colour, width, out);
+  else if (planes == 3) colour_row(in, plane_stride, 3, 16, 3, colour, width, out);
+  else colour_row(in, plane_stride, 1, 16, 1, colour, width, out);
 }
 
 int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token *tokens, int first_row,
                    int token_rows, const int32_t *steps, int planes, const int16_t *parent, Box parent_box,
-                   void *picture, Box box, int top, int bottom, const int32_t *colour) {
+                   void *picture, Box box, int top, int bottom, const int32_t *colour, int channels) {
   int left = box.left & ~1, count = box.right - left;
   int parent_height = parent_box.bottom - parent_box.top, parent_width = parent_box.right - parent_box.left;
   size_t stride = (count + ROW_SLACK) & ~31, plane_stride = 4 * stride, strip_size = planes * plane_stride;
@@ -78,7 +87,7 @@ int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token 
       }
     }
     for (int y = max_int(4 * row - 2, top); y < min_int(4 * row + 2, bottom); y++)
-      put_row(upper + (y + 2) % 4 * stride + box.left - left, plane_stride, planes, colour, box.bottom - box.top,
+      put_row(upper + (y + 2) % 4 * stride + box.left - left, plane_stride, planes, channels, colour, box.bottom - box.top,
               box.right - box.left, y - box.top, picture);
     int16_t *finished = upper;
     upper = lower, lower = finished;

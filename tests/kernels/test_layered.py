@@ -5,6 +5,7 @@ import pytest
 from support import picture, random_layered_file, same_on_every_variant
 
 import bkmref
+from bkmref import codec
 from bkmref.kernels import layered as kernel
 
 
@@ -41,6 +42,12 @@ def test_streams_that_no_encoder_would_write(seed):
     same_on_every_variant(
         lambda: bkmref.decode(data, crop=(width // 3, height // 2, width, height), reduce=2)
     )
+
+
+def test_padded_pixels():
+    data = bkmref.encode(picture(9, 45))
+    padded = same_on_every_variant(lambda: codec.decode_pixels(data, None, 1, 2**28, 1, padded=True))
+    np.testing.assert_array_equal(padded, np.insert(bkmref.decode(data), 3, 255, 2))
 
 
 def test_training():

@@ -74,7 +74,8 @@ def render(
     colour: Colour | None,
 ) -> None:
     planes, (samples, window) = len(steps), region
-    expect_shape(samples, *((*window.shape, planes) if colour else (planes, *window.shape)))
+    channels = 4 if colour and (colour.depth, planes, samples.shape[2]) == (8, 3, 4) else planes
+    expect_shape(samples, *((*window.shape, channels) if colour else (planes, *window.shape)))
     _expect(window.top <= top <= bottom <= window.bottom and tokens.starts[-1] == len(tokens.items))
     _expect(samples.itemsize == (colour.depth // 8 if colour else 2))
     fields = colour and _fields(colour)
@@ -82,7 +83,7 @@ def render(
         call(
             "render", _tables(tables), tokens.starts, tokens.items, tokens.first_row,
             len(tokens.starts) // planes - (planes == 1), steps, planes, *(parent or (None, (0, 0, 0, 0))),
-            samples, window, top, bottom, fields,
+            samples, window, top, bottom, fields, channels,
         )
     )  # fmt: skip
 
@@ -111,7 +112,13 @@ def pack_symbols(tables: Tables, codes: NDArray[np.uint32], states: int) -> byte
 
 
 def split_planes(
-    pixels: Integers, colour: Colour, matrix: Sequence[int], layer: Layer, overshoot: bool, top: int, bottom: int
+    pixels: Integers,
+    colour: Colour,
+    matrix: Sequence[int],
+    layer: Layer,
+    overshoot: bool,
+    top: int,
+    bottom: int,
 ) -> None:
     height, width, planes = pixels.shape
     for samples in layer.goal, layer.picture:

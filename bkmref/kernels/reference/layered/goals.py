@@ -13,7 +13,13 @@ OVERSHOOT = 2048  # at most: an eighth of the range
 
 
 def split_planes(
-    pixels: Integers, colour: Colour, matrix: Sequence[int], layer: Layer, overshoot: bool, top: int, bottom: int
+    pixels: Integers,
+    colour: Colour,
+    matrix: Sequence[int],
+    layer: Layer,
+    overshoot: bool,
+    top: int,
+    bottom: int,
 ) -> None:
     """Fills rows `top` to `bottom` of the layer's goal. The last row and column repeat to fill their blocks.
 
@@ -27,7 +33,10 @@ def split_planes(
     band, width = centred(pixels.take(np.arange(top, bottom), 0, mode="clip")), pixels.shape[1]
     if overshoot:
         reached = 4 * mix(layer.picture[:, top:bottom, :width], colour).clip(-8191, 8191)
-        least, most = (band + OVERSHOOT * sign * (band == centred(end)) for sign, end in ((-1, colour.low), (1, colour.high)))
+        least, most = (
+            band + OVERSHOOT * sign * (band == centred(end))
+            for sign, end in ((-1, colour.low), (1, colour.high))
+        )
         band = reached.clip(least, most)
     band = band.take(np.arange(layer.goal.shape[2]), 1, mode="clip")
     for plane, weights in zip(layer.goal, np.reshape(matrix, (len(layer.goal), -1)).tolist(), strict=True):

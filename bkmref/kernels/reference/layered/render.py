@@ -27,7 +27,10 @@ def render(
     bottom: int,
     colour: Colour | None,
 ) -> None:
-    """Fills rows `top` to `bottom` of a region: with planes, or with pixels if there is a `colour`."""
+    """Fills rows `top` to `bottom` of a region: with planes, or with pixels if there is a `colour`.
+
+    8-bit RGB pixels may have a fourth channel, which is made opaque.
+    """
     window = region.window._replace(top=top, bottom=bottom)
     planes = double(parent, window) if parent else np.zeros((len(steps), *window.shape), np.int16)
     row, plane = divmod(np.arange(len(tokens.starts) - 1).repeat(np.diff(tokens.starts)), len(steps))
@@ -37,7 +40,8 @@ def render(
         planes[number] += paint(patches, tokens.first_row + row[plane == number], own["column"], window)
     rows = slice(top - region.window.top, bottom - region.window.top)
     if colour:
-        region.samples[rows] = to_pixels(planes, colour)
+        region.samples[rows, :, : len(planes)] = to_pixels(planes, colour)
+        region.samples[rows, :, len(planes) :] = 255
     else:
         region.samples[:, rows] = planes
 

@@ -1,0 +1,21 @@
+"""Reduces a picture by averaging."""
+
+import numpy as np
+
+from bkmref.arguments import Pixels
+
+
+def average_cells(pixels: Pixels, factor: int, means: Pixels) -> None:
+    """The rounded mean of each `factor` x `factor` square, or of what there is of it. `factor` is a power of 2."""
+    counts = sum_cells(np.ones((*pixels.shape[:2], 1), np.uint8), factor)
+    means[:] = (sum_cells(pixels, factor) + counts // 2) // counts
+
+
+def sum_cells(samples: Pixels, factor: int) -> Pixels:
+    narrowest = np.min_scalar_type(min(factor**2 * 256**samples.itemsize, 2**63))  # and so the fastest
+    for _ in range(2):  # rows, and then columns as the rows of the transpose
+        total = samples[::factor].astype(narrowest, order="K")
+        for offset in range(1, min(factor, len(samples))):
+            total[: -(-(len(samples) - offset) // factor)] += samples[offset::factor]
+        samples = total.swapaxes(0, 1)
+    return samples
