@@ -92,7 +92,7 @@ def encode(
                 f"min_psnr is {min_psnr:g}, but this picture reaches {best} dB, or else is lossless"
             )
         return data
-    return encode_at(step_exponent(quality))
+    return encode_at(step_exponent(quality) + plan.step_shift)
 
 
 def _seek(

@@ -15,6 +15,7 @@ class Effort(NamedTuple):
     swaps: int  # how many passes, at the end, search for a better atom for each token
     cells: int
     list_size: int
+    step_shift: float  # in octaves: keeps the PSNR of a quality the same at every effort
     coarse_heat: float = 1  # with one pass, this keeps the coarse layers from chasing edges
 
 
@@ -27,21 +28,23 @@ class Tune(NamedTuple):
     plane_steps: tuple[float, ...]
 
 
+COOLING = (64, 28, 14, 8, 5, 3.4, 2.4, 1.8, 1.4, 1.15, 1)
+REHEATING = (2, 1.4, 1, 1)  # shakes out tokens that only stayed because they came first
 EFFORTS = {
-    1: Effort((1.15,), 0, 16, 64, coarse_heat=1.6),
-    2: Effort((4, 1), 0, 16, 64),
-    3: Effort((10, 3, 1), 0, 16, 128),
-    4: Effort((14, 5, 2, 1), 0, 32, 128),
-    5: Effort((20, 8, 3.5, 1.7, 1), 2, 32, 128),
-    6: Effort((32, 12, 5, 2.5, 1.4, 1), 4, 32, 256),
-    7: Effort((48, 20, 9, 4.5, 2.5, 1.5, 1, 1), 7, 64, 256),
-    8: Effort((64, 32, 16, 9, 5.5, 3.5, 2.4, 1.7, 1.3, 1, 1), 10, 64, 384),
-    9: Effort((64, 32, 18, 11, 7.5, 5.3, 3.9, 3, 2.3, 1.8, 1.5, 1.25, 1.1, 1, 1, 1), 15, 64, 640),
+    1: Effort((1.15,), 0, 16, 64, -0.25, coarse_heat=1.6),
+    2: Effort((4, 1), 0, 16, 64, -0.05),
+    3: Effort((10, 3, 1), 0, 16, 128, 0),
+    4: Effort((14, 5, 2, 1), 0, 32, 128, 0),
+    5: Effort((20, 8, 3.5, 1.7, 1), 2, 32, 128, 0),
+    6: Effort((32, 12, 5, 2.5, 1.4, 1), 4, 32, 256, 0.03),
+    7: Effort((48, 20, 9, 4.5, 2.5, 1.5, 1, 1), 7, 64, 256, 0.07),
+    8: Effort(COOLING + REHEATING[:3], 13, 64, 256, 0.07),
+    9: Effort(COOLING + 2 * REHEATING, 18, 64, 384, 0.09),
 }
 
 TUNES = {
     "psnr": Tune(0, (1, 1.1, 1.2, 1.4), (0.92, 1.2, 1.45, 2), (1, 0.9, 0.9)),
-    "balanced": Tune(5, (1.2, 0.97, 0.88, 1), (1.25, 0.9, 0.85, 1), (1, 0.95, 0.95)),
+    "balanced": Tune(6, (1.3, 0.97, 0.86, 0.92), (1.5, 0.9, 0.8, 0.85), (1, 0.88, 0.88)),
     "ssim": Tune(10, (2.3, 1, 0.85, 0.95), (4.8, 1, 0.85, 1), (1, 1.1, 1.1)),
 }
 
