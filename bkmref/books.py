@@ -16,7 +16,7 @@ def train(
     pictures: Iterable[ArrayLike],
     *,
     shapes: int = 512,
-    rounds: int = 64,
+    rounds: int = 90,
     threads: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> bytes:

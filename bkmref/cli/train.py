@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("book", metavar="BOOK", nargs="?", default="book.bkb", help="(default: book.bkb)")
     parser.add_argument("-o", "--output", metavar="BOOK", help="the same as BOOK")
     parser.add_argument("--shapes", type=int, metavar="N", help="64 to 2048 (default: 512)")
-    parser.add_argument("--rounds", type=int, metavar="N", help="of k-means (default: 64)")
+    parser.add_argument("--rounds", type=int, metavar="N", help="of k-means (default: 90)")
     options.add(parser, "--threads", "--force", "--quiet", "--max-pixels")
 
 

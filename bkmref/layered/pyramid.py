@@ -79,7 +79,7 @@ class Pyramid:
                 self._in_bands(partial(self._split, True), self.layers[0])
             self._pass_error_down()
         self.fresh = False
-        parent = None
+        parent, refine_tile = None, kernel.refine_tile
         for layer in reversed(self.layers):
             n = layer.number
             steps = self.parameters.steps(n)
@@ -88,7 +88,7 @@ class Pyramid:
                 for value, step in zip(self.lambdas[n], steps, strict=True)
             ]
             refine = partial(
-                kernel.refine_tile, tables, search, layer, parent, self.maskings[n], steps, lambdas, swap
+                refine_tile, tables, search, layer, parent, self.maskings[n], steps, lambdas, swap
             )
             for boxes in _apart(*layer.summary.shape[2:], self.large):
                 map_threads(refine, boxes, self.threads)

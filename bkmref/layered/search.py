@@ -55,6 +55,7 @@ def build_search(book: Book, cells: int, list_size: int) -> Search:
     listed = keys[:, np.arange(list_size) % len(atoms)] & 2**15 - 1
 
     probes, candidates = centres[:, SYMMETRIES].reshape(-1, 64), tables.atoms[listed.ravel()]
+    probes[:, :8] = probes[:, -8:] = 0  # the first and last rows hardly matter, and the kernels skip them
     turned = listed & ~7 | COMPOSED.T[:, listed & 7]
     return Search(
         probes=_interleave(probes),

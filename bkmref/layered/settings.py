@@ -31,10 +31,10 @@ class Tune(NamedTuple):
 COOLING = (64, 28, 14, 8, 5, 3.4, 2.4, 1.8, 1.4, 1.15, 1)
 REHEATING = (2, 1.4, 1, 1)  # shakes out tokens that only stayed because they came first
 EFFORTS = {
-    1: Effort((1.15,), 0, 16, 64, -0.25, coarse_heat=1.6),
-    2: Effort((4, 1), 0, 16, 64, -0.05),
+    1: Effort((1.35,), 0, 8, 128, -0.33, coarse_heat=1.6),
+    2: Effort((4, 1), 0, 8, 128, -0.05),
     3: Effort((10, 3, 1), 0, 16, 128, 0),
-    4: Effort((14, 5, 2, 1), 0, 32, 128, 0),
+    4: Effort((14, 5, 2, 1), 0, 24, 128, 0),
     5: Effort((20, 8, 3.5, 1.7, 1), 2, 32, 128, 0),
     6: Effort((32, 12, 5, 2.5, 1.4, 1), 4, 32, 256, 0.03),
     7: Effort((48, 20, 9, 4.5, 2.5, 1.5, 1, 1), 7, 64, 256, 0.07),
@@ -44,13 +44,13 @@ EFFORTS = {
 
 TUNES = {
     "psnr": Tune(0, (1, 1.1, 1.2, 1.4), (0.92, 1.2, 1.45, 2), (1, 0.9, 0.9)),
-    "balanced": Tune(6, (1.3, 0.97, 0.86, 0.92), (1.5, 0.9, 0.8, 0.85), (1, 0.88, 0.88)),
+    "balanced": Tune(5, (1.25, 0.97, 0.87, 0.95), (1.4, 0.9, 0.82, 0.9), (1, 0.9, 0.9)),
     "ssim": Tune(10, (2.3, 1, 0.85, 0.95), (4.8, 1, 0.85, 1), (1, 1.1, 1.1)),
 }
 
 # Points on the scale of quality, with the base-2 logarithm of their step in sixteenths of an 8-bit level.
 # It goes past 0 and 100 for the sake of size and PSNR targets.
-QUALITY_SCALE = ((-50, 13.5), (0, 11.6), (30, 9.9), (50, 9.4), (75, 8.8), (90, 7.8), (100, 5.0), (115, 2.0))
+QUALITY_SCALE = ((-50, 13.5), (0, 11.6), (30, 10.05), (50, 9.55), (75, 8.92), (90, 7.95), (100, 5.0), (115, 2.0))
 
 
 def tune_at(name: str, exponent: float) -> Tune:

@@ -41,12 +41,12 @@ from bkmref.parallel import map_threads, spans
 FINE_NORM = 2**16  # of shapes between rounds, when a step can be far less than a stored shape's unit
 MAX_PIECES, MAX_PIECE_SIDE = 256, 1280
 CROP = 512
-CROPS = 48  # in a round
+CROPS = 64  # in a round
 HEATS = (16, 5, 2)
 UPDATES = 3  # in a round
 SEARCH = (32, 512)
 FIRST_SHAPES = 64
-LAST_ROUNDS = 8  # that only count symbols
+LAST_ROUNDS = 12  # that only count symbols
 STRIDE = 1.4  # times the k-means step. Patches overlap, so much more than this oscillates
 STARVED = 12  # a shape is dropped if the average one is used this many times as much
 

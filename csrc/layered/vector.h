@@ -47,7 +47,8 @@ typedef struct {
   const int8_t *atoms;     // [count / 16][16 runs of four samples][16 atoms][4]
   const int32_t *offsets;  // cancel the 64 that is added to each sample of the query
   const uint8_t *prices[2];
-  int32_t weight, count;
+  int32_t weight;
+  size_t count, margin;  // `margin` rows at the top and bottom of each atom are zeros
 } AtomList;
 enum { INDEX_MASK = 1023 };  // the low bits of a score hold the atom's index, inverted
 

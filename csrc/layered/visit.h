@@ -93,7 +93,7 @@ INLINE int best_index(const uint8_t *query, AtomList list) { return ~best_score(
 
 // The nearest probe names a cell, and the symmetry that turns the query towards that cell's list.
 INLINE void find_cell(const Search *search, Visit *visit) {
-  visit->probe = best_index(visit->query, (AtomList){search->probes, search->probe_offsets, {NULL, NULL}, 0, 8 * search->cell_count});
+  visit->probe = best_index(visit->query, (AtomList){search->probes, search->probe_offsets, {NULL, NULL}, 0, 8 * search->cell_count, 1});
   permute_bytes(visit->query, visit->query, search->permutations + 64 * (visit->probe % 8));
 }
 
@@ -105,7 +105,7 @@ INLINE void find_atom(const Tile *tile, Visit *visit) {
   int members = member_context(tile->layer, slot, visit->likely_symbol);
   AtomList atoms = {search->candidates + 64 * list, search->candidate_offsets + list,
                     {search->listed_kind_prices + kinds * lists + list, search->listed_member_prices + members * lists + list},
-                    visit->weight, search->list_size};
+                    visit->weight, search->list_size, 0};
 
   visit->found = search->found_atoms[symmetry * lists + list + best_index(visit->query, atoms)];
 }

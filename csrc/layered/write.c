@@ -118,7 +118,7 @@ int KERNEL(pack_symbols)(const Tables *tables, const uint32_t *codes, int count,
   uint32_t state[MAX_STATES];
   for (int i = 0; i < states; i++) state[i] = RANS_LOW;
   uint16_t *words = end;
-  for (int i = count - 1; i >= 0; i--) {
+  for (size_t i = count; i-- > 0;) {
     uint32_t code = codes[i] & (RAW - 1), *x = state + (codes[i] >> LANE_SHIFT & (states - 1));
     if (codes[i] & RAW) {
       rans_write_bits(&words, x, code & 0xFFFF, code >> COUNT_SHIFT);

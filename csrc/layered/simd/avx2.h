@@ -100,18 +100,18 @@ INLINE void permute_bytes(uint8_t to[64], const uint8_t from[64], const uint8_t 
 // Takes 32 atoms at a time. Each has two 16-bit sums, which may wrap, since their total fits.
 INLINE int32_t best_score(const uint8_t query[64], AtomList list) {
   __m256i best = _mm256_set1_epi32(INT32_MIN), index = _mm256_set_epi32(7, 6, 5, 4, 3, 2, 1, 0);
-  for (int first = 0; first < list.count; first += 32) {
+  for (size_t first = 0; first < list.count; first += 32) {
     __m256i sums[4];
-    for (int k = 0; k < 4; k++) sums[k] = _mm256_slli_epi32(load256(list.offsets + first + 8 * k), 16);
+    for (size_t k = 0; k < 4; k++) sums[k] = _mm256_slli_epi32(load256(list.offsets + first + 8 * k), 16);
 #pragma GCC unroll 2
-    for (int run = 0; run < 16; run++) {
+    for (size_t run = 2 * list.margin; run < 16 - 2 * list.margin; run++) {
       __m256i samples = _mm256_set1_epi32(load32(query + 4 * run));
-      for (int k = 0; k < 4; k++) {
+      for (size_t k = 0; k < 4; k++) {
         __m256i atoms = load256(list.atoms + 64 * (first + k / 2 * 16 + run) + k % 2 * 32);
         sums[k] = _mm256_add_epi16(sums[k], _mm256_maddubs_epi16(samples, atoms));
       }
     }
-    for (int k = 0, at = first; k < 4; k++, at += 8) {
+    for (size_t k = 0, at = first; k < 4; k++, at += 8) {
       __m256i product = _mm256_srli_epi32(_mm256_add_epi16(sums[k], _mm256_slli_epi32(sums[k], 16)), 16);
       __m256i score = _mm256_madd_epi16(product, product);
       if (list.prices[0]) {

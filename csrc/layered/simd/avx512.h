@@ -73,20 +73,20 @@ INLINE void permute_bytes(uint8_t to[64], const uint8_t from[64], const uint8_t 
   _mm512_storeu_si512(to, _mm512_permutexvar_epi8(_mm512_loadu_si512(order), _mm512_loadu_si512(from)));
 }
 
-// Takes 64 atoms at a time, in four independent sums.
+// Takes 64 atoms at a time, in eight independent sums.
 INLINE int32_t best_score(const uint8_t query[64], AtomList list) {
   __m512i best = _mm512_set1_epi32(INT32_MIN), index = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-  for (int first = 0; first < list.count; first += 64) {
-    __m512i sums[4];
-    for (int k = 0; k < 4; k++) sums[k] = _mm512_loadu_si512(list.offsets + first + 16 * k);
+  for (size_t first = 0; first < list.count; first += 64) {
+    __m512i sums[2][4] = {0};
+    for (size_t k = 0; k < 4; k++) sums[0][k] = _mm512_loadu_si512(list.offsets + first + 16 * k);
 #pragma GCC unroll 16
-    for (int run = 0; run < 16; run++) {
+    for (size_t run = 2 * list.margin; run < 16 - 2 * list.margin; run++) {
       __m512i samples = _mm512_set1_epi32(load32(query + 4 * run));
-      for (int k = 0; k < 4; k++)
-        sums[k] = _mm512_dpbusd_epi32(sums[k], samples, _mm512_loadu_si512(list.atoms + 64 * (first + 16 * k + run)));
+      for (size_t k = 0; k < 4; k++)
+        sums[run % 2][k] = _mm512_dpbusd_epi32(sums[run % 2][k], samples, _mm512_loadu_si512(list.atoms + 64 * (first + 16 * k + run)));
     }
-    for (int k = 0, at = first; k < 4; k++, at += 16) {
-      __m512i score = _mm512_mullo_epi32(sums[k], sums[k]);
+    for (size_t k = 0, at = first; k < 4; k++, at += 16) {
+      __m512i product = _mm512_add_epi32(sums[0][k], sums[1][k]), score = _mm512_mullo_epi32(product, product);
       if (list.prices[0]) {
         __m512i price = _mm512_cvtepu8_epi32(_mm_add_epi8(load128(list.prices[0] + at), load128(list.prices[1] + at)));
         score = _mm512_sub_epi32(score, _mm512_mullo_epi32(price, _mm512_set1_epi32(list.weight)));

@@ -65,19 +65,19 @@ INLINE void permute_bytes(uint8_t to[64], const uint8_t from[64], const uint8_t 
 // Takes 16 atoms at a time. Each has four 16-bit sums, which may wrap, since their total fits.
 INLINE int32_t best_score(const uint8_t query[64], AtomList list) {
   int32x4_t best = vdupq_n_s32(INT32_MIN), index = {0, 1, 2, 3};
-  for (int first = 0; first < list.count; first += 16) {
+  for (size_t first = 0; first < list.count; first += 16) {
     int16x8_t sums[8] = {0};
-    for (int run = 0; run < 16; run++) {
+    for (size_t run = 2 * list.margin; run < 16 - 2 * list.margin; run++) {
       int32_t four;
       memcpy(&four, query + 4 * run, sizeof four);
       int8x16_t samples = vreinterpretq_s8_s32(vdupq_n_s32(four));
-      for (int k = 0; k < 4; k++) {
+      for (size_t k = 0; k < 4; k++) {
         int8x16_t atoms = vld1q_s8(list.atoms + 64 * (first + run) + 16 * k);
         sums[2 * k] = vmlal_s8(sums[2 * k], vget_low_s8(atoms), vget_low_s8(samples));
         sums[2 * k + 1] = vmlal_high_s8(sums[2 * k + 1], atoms, samples);
       }
     }
-    for (int k = 0, at = first; k < 2; k++, at += 8) {
+    for (size_t k = 0, at = first; k < 2; k++, at += 8) {
       int16x8_t *sum = sums + 4 * k;
       int16x8_t offsets = vmovn_high_s32(vmovn_s32(vld1q_s32(list.offsets + at)), vld1q_s32(list.offsets + at + 4));
       int16x8_t product = add(offsets, vpaddq_s16(vpaddq_s16(sum[0], sum[1]), vpaddq_s16(sum[2], sum[3])));

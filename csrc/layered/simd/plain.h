@@ -10,7 +10,13 @@
 INLINE Vector scale(Vector a, Vector factor) { EACH_LANE(scale_one(a[i], factor[i])); }
 INLINE Vector minimum(Vector a, Vector b) { EACH_LANE(a[i] < b[i] ? a[i] : b[i]); }
 INLINE Vector maximum(Vector a, Vector b) { EACH_LANE(a[i] > b[i] ? a[i] : b[i]); }
-INLINE Vector load_bytes(const int8_t *from) { EACH_LANE(from[i]); }
+
+INLINE Vector load_bytes(const int8_t *from) {
+  int8_t bytes __attribute__((vector_size(LANES)));
+  memcpy(&bytes, from, sizeof bytes);
+  return __builtin_convertvector(bytes, Vector);
+}
+
 INLINE Vector weigh_pairs(const int8_t *from, int even, int odd) { EACH_LANE(even * from[2 * i] + odd * from[2 * i + 1]); }
 INLINE Vector even_lanes(Vector a, Vector b) { EACH_LANE(2 * i < LANES ? a[2 * i % LANES] : b[2 * i % LANES]); }
 
@@ -67,18 +73,22 @@ INLINE void permute_bytes(uint8_t to[64], const uint8_t from[64], const uint8_t 
 // The query's samples are under 128, and each product with its offset fits in 16 bits.
 INLINE int32_t best_score(const uint8_t query[64], AtomList list) {
   int32_t best = INT32_MIN;
-  for (int first = 0; first < list.count; first += 16) {
+  for (size_t first = 0; first < list.count; first += 16) {
     uint16_t sums[64] = {0};
-    for (int run = 0; run < 16; run++) {
+    for (size_t run = 2 * list.margin; run < 16 - 2 * list.margin; run++) {
       const int8_t *atoms = list.atoms + 64 * (first + run);
-      for (int i = 0; i < 64; i += 4)
-        for (int k = 0; k < 4; k++) sums[i + k] += atoms[i + k] * query[4 * run + k];
+      const uint8_t *q = query + 4 * run;
+      Vector samples = {q[0], q[1], q[2], q[3], q[0], q[1], q[2], q[3]};
+      for (size_t i = 0; i < 64; i += LANES) {
+        int16_t *sum = (int16_t *)sums + i;
+        store(sum, add(load(sum), load_bytes(atoms + i) * samples));
+      }
     }
-    for (int i = first; i < first + 16; i++) {
+    for (size_t i = first; i < first + 16; i++) {
       const uint16_t *sum = sums + 4 * (i - first);
       int32_t product = (int16_t)(list.offsets[i] + sum[0] + sum[1] + sum[2] + sum[3]), score = product * product;
       if (list.prices[0]) score -= list.weight * (list.prices[0][i] + list.prices[1][i]);
-      best = max_int(best, (score | INDEX_MASK) - i);
+      best = max_int(best, (score | INDEX_MASK) - (int)i);
     }
   }
   return best;
