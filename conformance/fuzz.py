@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, help="for each profile (default: 25 rounds)")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    if not kernels.instruction_sets():
+    if not (sets := ", ".join(kernels.instruction_sets())):
         sys.exit("the C module is not built, so there is nothing to compare")
     for profile in [arguments.profile] if arguments.profile else PROFILES:
         latest = Path(f"fuzz-{profile}-{arguments.seed}.bkm")
@@ -145,7 +145,7 @@ def main() -> None:
         rounds, seconds = (None, arguments.seconds) if arguments.seconds else (25, float("inf"))
         tally = fuzz(profile, arguments.seed, rounds, seconds, latest)
         print(
-            f"{profile}: {tally.total()} cases {dict(tally)} on numpy, {', '.join(kernels.instruction_sets())}; "
+            f"{profile}: {tally.total()} cases {dict(tally)} on numpy, {sets}; "
             f"{time.monotonic() - wall:.0f} s, {time.process_time() - processor:.0f} s of CPU",
             flush=True,
         )

@@ -20,7 +20,7 @@ EXAMPLES = """
 bkmref conformance conformance/
 bkmref conformance conformance/ --decoder 'mydecoder {input} {output}'
 bkmref conformance conformance/ --decoder 'mydecoder {input} {output}' --profile lossless --match linear
-bkmref conformance conformance/ --decoder 'mydecoder {input} {output}' --allow-unsupported lzma --junit out.xml
+bkmref conformance conformance/ --decoder 'mydecoder {input} {output}' --allow-unsupported lzma
 """
 
 

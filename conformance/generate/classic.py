@@ -74,16 +74,15 @@ def cases() -> Iterator[Case]:
 
 
 def _steady_labels() -> Case:
-    header = Header("classic", 260, 256, 1, 8)
-    labels = np.zeros((256, 260), np.int32)
-    labels[200:204, 100:140] = Dice("steady").array(0, 1, 4, 40)
-    books = [
-        Codebook(np.zeros((1, 1, 1, 1), np.int32), np.zeros_like(labels)),
-        Codebook(np.array([9, 200], np.int32).reshape(2, 1, 1, 1), labels),
-    ]
-    about = "over 2^16 values, nearly all alike: table_bits is 22, and counts and probabilities saturate"
-    part = syntax.write(header, Settings("cm", 1, clusters=1, mean_clusters=2), books)
-    return valid("cm-steady", "5.7.1 5.7.4", about, header, {"colour": part})
+    """A weight gains 1 for each value that is as expected. The noisy second region makes counters collide."""
+    dice, header = Dice("steady"), Header("classic", 361, 360, 1, 16)
+    settings = Settings("cm", 1, region_cells=360, clusters=1, mean_clusters=200)
+    books = classic.codebooks(dice, header, settings)
+    labels = np.zeros((360, 360), np.int32)
+    labels[-3:, 100:140] = dice.array(0, 1, 3, 40)
+    books[1] = Codebook(books[1].centres[:2], labels)
+    about = "nearly 2^17 equal labels: table_bits is 22, and counts and weights saturate"
+    return valid("cm-steady", "5.7.1 5.7.4", about, header, {"colour": syntax.write(header, settings, books)})
 
 
 def _free_labels(width: int, height: int) -> tuple[Header, bytes, lzma.Writer]:

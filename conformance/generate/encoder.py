@@ -13,10 +13,10 @@ from bkmref import container
 from bkmref.arguments import Pixels
 from bkmref.classic import stages, syntax
 from bkmref.conformance.manifest import digest, to_pam
+from bkmref.layered.book import STANDARD, standard_book
 from conformance.generate.cases import Case
 from conformance.generate.dice import Dice
 
-TRAINING = {"shapes": 64, "rounds": 1}
 METADATA = {"icc_profile": "a colour profile", "exif": "II*\0\b\0\0\0\0\0\0\0\0\0", "xmp": "<x/>"}
 SMALL_CLASSIC = {"block": 4, "clusters": 6, "mean_clusters": 9}
 CM = SMALL_CLASSIC | {"coder": "cm"}
@@ -35,7 +35,7 @@ VECTORS: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
         "deep": ("deep", {"effort": 2}),
         "cut-out": ("cut-out", {"effort": 2}),
         "metadata": ("small", {"effort": 1, **METADATA}),
-        "book": ("small", {"effort": 2, "book": "encoder/trained.bkb"}),
+        "book": ("small", {"effort": 2, "book": "encoder/book.bkb"}),
     },
     "classic": {
         "default": ("discs", {}),
@@ -78,9 +78,8 @@ def vectors(folder: Path) -> tuple[dict[str, bytes], list[Case]]:
     """The files under encoder/, and the encoder's output. `folder` has the suite as it was."""
     inputs = pictures()
     files = {f"encoder/{name}.pam": to_pam(pixels) for name, pixels in inputs.items()}
-    files["encoder/trained.bkb"] = bkmref.train([inputs["discs"]], **TRAINING)
-    records = [_record("train", "discs", TRAINING, "encoder/trained.bkb", files["encoder/trained.bkb"])]
-    cases = []
+    files["encoder/book.bkb"] = _other_book()
+    records, cases = [], []
     for profile, name, picture, options in _listed():
         function = "encode_classic" if profile == "classic" else "encode"
         as_bytes = {
@@ -101,6 +100,11 @@ def vectors(folder: Path) -> tuple[dict[str, bytes], list[Case]]:
         if is_lzma:
             records[-1]["payload_sha256"] = digest(_unpacked(data)[-1])
     return files | {"encoder/vectors.json": (json.dumps(records, indent=1) + "\n").encode()}, cases
+
+
+def _other_book() -> bytes:
+    book = standard_book(STANDARD)
+    return replace(book, shapes_part=book.families.tobytes() + (-book.shapes).tobytes()).to_bytes()
 
 
 def _listed() -> Iterator[tuple[str, str, str, dict[str, Any]]]:

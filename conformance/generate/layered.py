@@ -103,6 +103,8 @@ def _with_own_book() -> Iterator[Case]:
         step=20,
         true_layers=255,
     )
+    about = "the highest levels, and summaries that saturate"
+    yield _random("own-busy", about, (96, 64, 1, 8), book, [[1], [1]], size_bits=[3, 4, 5, 5, 6], step=5)
     yield _random(
         "own-fine-rounding",
         "the full range of 16 bits shows every unit of a sample",

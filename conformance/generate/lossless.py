@@ -1,6 +1,6 @@
 """Chapters 3 and 6."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -202,7 +202,7 @@ def _tile_faults() -> Iterator[Case]:
         ),
     ]
     # Every token is 63, so that a stream is nothing but 13 raw bits for each number.
-    tiles = {
+    tiles: dict[str, tuple[Callable[[bytes], bytes], int]] = {
         "linear": (lambda stream: linear(_only(63), stream), 6),
         "drawn": (lambda stream: syntax.write_drawn_tile(_only(63, 4), stream), 1),
     }

@@ -13,7 +13,8 @@ from conformance.generate.cases import Case
 FOLDER = Path(__file__).resolve().parents[1]
 GENERATED = ("valid", "invalid", "encoder", "ssnr")  # folders that hold nothing else
 MAX_STORED_PIXELS = 2**16  # bytes of PAM. A larger picture has only its SHA-256
-VECTOR_CLAUSES = {"ssnr/vectors.json": [f"7.{number}" for number in range(1, 8)]}
+INDEX = "index/version-1.db"  # kept as it was written, since SQLite's bytes vary with its version
+VECTOR_CLAUSES = {"ssnr/vectors.json": [f"7.{number}" for number in range(1, 8)], INDEX: ["7.8"]}
 ERRORS = {
     "invalid": bkmref.InvalidFileError,
     "unsupported": bkmref.UnsupportedError,
@@ -44,7 +45,7 @@ def build() -> dict[str, bytes]:
         entries.append(asdict(Entry(case.path, digest(case.data), *facts, pixels_sha256, pixels)))
     listed = [
         {"path": path, "sha256": digest(data), "clauses": VECTOR_CLAUSES.get(path, [])}
-        for path, data in sorted(vectors.items())
+        for path, data in sorted([*vectors.items(), (INDEX, (FOLDER / INDEX).read_bytes())])
     ]
     lists = (",\n".join(map(json.dumps, records)) for records in (entries, listed))  # a line for each file
     text = '{{"format": {}, "files": [\n{}\n], "vectors": [\n{}\n]}}\n'.format(manifest.FORMAT, *lists)

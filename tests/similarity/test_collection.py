@@ -128,7 +128,7 @@ def test_dask_writes_the_local_file_though_a_worker_is_lost(folder, cluster):
 
 
 def test_an_index_of_version_1_still_opens():
-    with Index(Path(__file__).with_name("version-1.db")) as index:
+    with Index(Path(__file__).parents[2] / "conformance/index/version-1.db") as index:
         (match,) = index.search(Path(__file__).parents[2] / "conformance/ssnr/rings-1.pgm", 1)
     assert (match.path.name, match.score) == ("rings.pgm", 0.9981535460585724)
 

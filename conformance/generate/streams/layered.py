@@ -8,6 +8,7 @@ from bkmref.container import Header
 from bkmref.kernels.layered_data import FAMILIES, MAX_GAIN, MAX_TOKENS, MEMBER_CONTEXTS, Blocks, Colour
 from bkmref.layered import syntax
 from bkmref.layered.book import FIXED_CODES, MAX_DIRECTION, STANDARD, Book, make_book, standard_book
+from bkmref.layered.geometry import grid
 from bkmref.layered.syntax import Parameters
 from conformance.generate.dice import Dice
 
@@ -47,7 +48,7 @@ def parameters(dice: Dice, header: Header, layers: int, tile_bits: int = 3, step
 def tokens(
     dice: Dice, header: Header, book: Book, layer: int, counts: Sequence[int], size_bits: Sequence[int]
 ) -> Blocks:
-    planes, (rows, columns) = header.colours, syntax.grid(header.width, header.height, layer)
+    planes, (rows, columns) = header.colours, grid(header.width, header.height, layer)
     shape = planes, max(*counts, 1), rows, columns
     sizes = 1 + dice.array(0, 2**13 - 1, *shape) % (1 << dice.picks(size_bits, *shape))
     slots = np.zeros((planes, MAX_TOKENS, rows, columns, 2), np.int16)

@@ -16,7 +16,7 @@ from conformance.generate.dice import Dice
 
 
 class Improviser:
-    """Stands in for a rANS decoder. It makes up each symbol that it is asked for, and notes how to code it."""
+    """Stands in for a rANS decoder. It makes up each symbol that is asked for, and notes how to code it."""
 
     def __init__(self, dice: Dice) -> None:
         self.dice = dice
@@ -55,7 +55,7 @@ def tables(dice: Dice, tokens: Sequence[int]) -> Tables:
     new_table = (dice.array(0, 3, len(tokens), CONTEXTS) < dice.pick(2, 3, 4)).astype(np.uint8)
     new_table[:, 0] = 1
     rows = []
-    for group in np.nonzero(new_table)[0]:
+    for group in np.nonzero(new_table)[0].tolist():
         count, least = dice.integer(-(-tokens[group] // 2), tokens[group]), dice.pick(1, 1, 60, 239)
         row = dice.array(least, least + 16, TOKENS) * (dice.array(0, 7, TOKENS) > 0)
         row[count - 1], row[count:] = least, 0
