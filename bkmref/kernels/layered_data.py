@@ -61,7 +61,7 @@ class Tables:
     directions: NDArray[np.int8]  # (KINDS, 2)
     first_shape: NDArray[np.uint16]  # of each family
     starts: NDArray[np.uint16]  # the number, kind and member tables in turn, each followed by its total
-    slots: NDArray[np.uint8]  # the symbol in each slot of each table, and 3 bytes for SIMD to read past
+    hints: NDArray[np.uint8]  # the symbol in every 16th slot of each kind and member table
 
 
 class Tokens(NamedTuple):

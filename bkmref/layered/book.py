@@ -78,19 +78,17 @@ class Book:
     def tables(self) -> Tables:
         sizes = self.family_sizes
         starts = [np.insert(table.cumsum(-1), 0, 0, -1).ravel() for table in self.frequencies]
-        slots = [
-            np.tile(np.arange(table.shape[-1], dtype=np.uint8), table.size // table.shape[-1]).repeat(
-                table.ravel()
-            )
-            for table in self.frequencies
+        hints = [
+            np.resize(np.arange(table.shape[-1], dtype=np.uint8), table.size).repeat(table.ravel())[::16]
+            for table in self.frequencies[1:]
         ]
         return Tables(
             atoms=aligned(self.shapes.take(SYMMETRIES, 1).reshape(-1, 64)),
             kinds=np.arange(KINDS, dtype=np.uint8).reshape(FAMILIES, 8).repeat(sizes, 0).ravel(),
             directions=np.ascontiguousarray((self.families[:, None, 1:] * TURNS).reshape(KINDS, 2), np.int8),
             first_shape=(sizes.cumsum() - sizes).astype(np.uint16),
-            starts=np.concatenate(starts).astype(np.uint16),
-            slots=np.concatenate([*slots, np.zeros(3, np.uint8)]),
+            starts=np.concatenate([*starts, np.zeros(16)]).astype(np.uint16),
+            hints=np.concatenate(hints),
         )
 
     def to_bytes(self) -> bytes:

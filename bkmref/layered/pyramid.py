@@ -18,7 +18,6 @@ from bkmref.layered.settings import LAMBDA, MASKING_FLOOR, MASKING_PIVOT, Tune
 from bkmref.parallel import map_threads, spans
 from bkmref.window import Window
 
-LAYERS = 7
 TILE_ROWS, TILE_COLUMNS = 64, 128  # of blocks in one call of the kernel, whose residual then fits the cache
 SHARED_FROM = 4096  # blocks in a layer that is worth sharing between threads
 BAND_SAMPLES = 2**19
@@ -33,7 +32,7 @@ class Pyramid:
 
     def __init__(self, pixels: Pixels, colour: Colour, step: float, tune: Tune, threads: int) -> None:
         height, width, planes = pixels.shape
-        count = min(LAYERS, max((max(height, width) - 1).bit_length() - 2, 1))
+        count = _layer_count(max(height, width))
         self.threads, self.large = threads, height * width >= LARGE
         self.layers = [_empty_layer(n, planes, *grid(width, height, n)) for n in range(count)]
         self._split = partial(kernel.split_planes, pixels, colour, forward_matrix(colour), self.layers[0])
@@ -127,6 +126,11 @@ class Pyramid:
         _, height, width = layer.goal.shape
         bands = spans(height // unit, max(BAND_SAMPLES // width, 16) // unit)
         map_threads(lambda band: function(*band), bands, self.threads)
+
+
+def _layer_count(side: int) -> int:
+    """Down to a single block, or to six layers. A seventh costs time, and pays only in a larger picture."""
+    return min(max((side - 1).bit_length() - 2, 1), 6 + (side > 1024))
 
 
 def _sample(planes: NDArray[np.int16]) -> NDArray[np.int64]:

@@ -29,7 +29,7 @@ static void start_plane(Summaries *tile, int plane, Box box, const int8_t *summa
   size_t parent_rows = (rows + 1) / 2, parent_columns = (columns + 1) / 2;
   for (int k = 0; k < 3; k++) {
     memset(tile->maps[plane][k], 0, (tile->rows + 3) * MAP_STRIDE);
-    memset(tile->parent[k], 0, (tile->rows + 1) / 2 * PARENT_STRIDE);
+    if (!summary) memset(tile->parent[k], 0, (tile->rows + 1) / 2 * PARENT_STRIDE);
     for (int row = 0; summary && 2 * row < tile->rows; row++)
       memcpy(tile->parent[k] + row * PARENT_STRIDE,
              summary + ((3 * plane + k) * parent_rows + box.top / 2 + row) * parent_columns + box.left / 2,

@@ -6,7 +6,7 @@
 typedef struct {
   const int8_t *atoms, *directions;
   const uint16_t *starts, *first_shape;
-  const uint8_t *kinds, *slots;
+  const uint8_t *kinds, *hints;
 } Tables;
 
 typedef struct {

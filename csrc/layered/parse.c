@@ -22,10 +22,11 @@ typedef struct {
 INLINE uint32_t answer(Source source, size_t request, uint32_t state, int16_t *value) {
   if (!source.symbols) return *value = rans_slot(state, request), state >> request;
   uint32_t slot = rans_slot(state, PRECISION);
-  size_t symbol = source.slots[request << PRECISION | slot];
-  *value = symbol;
-  const uint16_t *start = source.starts + request * (source.symbols + 1) + symbol;
-  return (uint32_t)(start[1] - start[0]) * (state >> PRECISION) + slot - start[0];
+  size_t hint = source.symbols > 16 ? source.hints[request * HINTS + slot / 16] : 0;
+  const uint16_t *start = source.starts + request * (source.symbols + 1) + hint;
+  size_t further = first_above(start + 1, slot);
+  *value = hint + further;
+  return (uint32_t)(start[further + 1] - start[further]) * (state >> PRECISION) + slot - start[further];
 }
 
 // Clause 4.7: answers each of the parser's requests.
@@ -52,17 +53,16 @@ INLINE void read_list(Parser *parser, Source source, size_t count, int16_t *rest
 }
 
 NOINLINE void read_symbols(Parser *parser, int count) {
-  read_list(parser, (Source){parser->tables->slots, parser->tables->starts, 16}, count, parser->symbols);
+  read_list(parser, (Source){NULL, parser->tables->starts, 16}, count, parser->symbols);
 }
 
 NOINLINE void read_kinds(Parser *parser, int count) {
-  const uint8_t *slots = parser->tables->slots + (NUMBER_TABLES << PRECISION);
-  read_list(parser, (Source){slots, parser->tables->starts + KIND_STARTS, KINDS}, count, parser->kinds);
+  read_list(parser, (Source){parser->tables->hints, parser->tables->starts + KIND_STARTS, KINDS}, count, parser->kinds);
 }
 
 NOINLINE void read_members(Parser *parser, int count) {
-  const uint8_t *slots = parser->tables->slots + ((NUMBER_TABLES + KIND_TABLES) << PRECISION);
-  read_list(parser, (Source){slots, parser->tables->starts + MEMBER_STARTS, MEMBERS}, count, parser->members);
+  const uint8_t *hints = parser->tables->hints + KIND_TABLES * HINTS;
+  read_list(parser, (Source){hints, parser->tables->starts + MEMBER_STARTS, MEMBERS}, count, parser->members);
 }
 
 NOINLINE void read_bits(Parser *parser, int count) { read_list(parser, (Source){0}, count, parser->bits); }
@@ -191,9 +191,10 @@ static void sort_tokens(const Token *unsorted, int count, int keys, int32_t *nex
   row_starts[0] = 0;
   for (int key = 0; key < keys; key++) row_starts[key + 1] = row_starts[key] + next[key], next[key] = row_starts[key];
   for (int i = 0; i < count; i++) {
-    Token *token = tokens + next[unsorted[i].column >> KEY_SHIFT]++;
-    *token = unsorted[i];
-    token->column = unsorted[i].column & ((1 << KEY_SHIFT) - 1);
+    Token token = unsorted[i];
+    size_t place = next[token.column >> KEY_SHIFT]++;
+    token.column &= (1 << KEY_SHIFT) - 1;
+    tokens[place] = token;
   }
 }
 

@@ -12,37 +12,40 @@ INLINE Vector interpolate(Vector behind, Vector nearest, Vector ahead, Vector be
              add(scale(ahead, splat(AHEAD)), scale(beyond, splat(BEYOND))));
 }
 
-// Samples `left` (even) to `left + count` of rows `top` to `bottom` (four at most) of the doubled `plane`. A
-// missing plane doubles to zeros. `scratch` has four rows, and they and those of `out` are `stride` apart.
+// Samples `left` (even) to `left + count` of rows `top` to `bottom` of the doubled `plane`. Those rows come from
+// two of the plane's at most. A missing plane doubles to zeros. `scratch` has four rows, and they and those of
+// `out` are `stride` apart.
 INLINE void double_rows(const int16_t *plane, int height, int width, int top, int bottom, int left, int count,
                         int16_t *scratch, int16_t *out, size_t stride) {
   if (!plane) {
     for (int y = top; y < bottom; y++) memset(out + (y - top) * stride, 0, count * sizeof *out);
     return;
   }
-  int first = max_int(left / 2 - 2, 0), last = min_int((left + count + 1) / 2 + 2, width), length = last - first;
-  for (int y = top; y < bottom; y++) {
-    const int16_t *in[4];
-    for (int k = 0; k < 4; k++) in[k] = plane + (size_t)clamp_int(y / 2 + (y & 1 ? k - 1 : 1 - k), 0, height - 1) * width + first;
-    int16_t *row = scratch + (y - top) * stride + 32;
-    if (length >= LANES) {
-      for (int next = 0; next < length; next += LANES) {
-        int x = min_int(next, length - LANES);
-        store(row + x, interpolate(load(in[0] + x), load(in[1] + x), load(in[2] + x), load(in[3] + x)));
-      }
-    } else {
-      for (int x = 0; x < length; x++)
-        row[x] = (int16_t)(scale_one(in[0][x], BEHIND) + scale_one(in[1][x], NEAREST) + scale_one(in[2][x], AHEAD) +
-                           scale_one(in[3][x], BEYOND));
-    }
-    for (int k = 0; k < 2; k++) row[-1 - k] = row[0], row[length + k] = row[length - 1];
+  if (top >= bottom) return;
+  int first = max_int(left / 2 - 2, 0);
+  size_t length = min_int((left + count + 1) / 2 + 2, width) - first;
+  int16_t *rows = scratch + 32, narrow[6][LANES];
+  const int16_t *in[6];
+  for (int k = 0; k < 6; k++) {
+    in[k] = plane + (size_t)clamp_int(top / 2 + k - 2, 0, height - 1) * width + first;
+    if (length < LANES) in[k] = memcpy(narrow[k], in[k], length * sizeof *plane);
   }
-  // Only now along the rows: a load that straddles two recent stores has to wait for both.
-  for (int y = 0; y < bottom - top; y++) {
-    const int16_t *row = scratch + y * stride + 32 + left / 2 - first;
-    for (int x = 0; 2 * x < count; x += LANES) {
+  for (size_t next = 0, last = length < LANES ? 0 : length - LANES; next < length; next += LANES) {
+    size_t x = next < last ? next : last;
+    Vector v[6];
+    for (int k = 0; k < 6; k++) v[k] = load(in[k] + x);
+    for (int k = 0; k < 2; k++) {
+      store(rows + 2 * k * stride + x, interpolate(v[k + 3], v[k + 2], v[k + 1], v[k]));
+      store(rows + (2 * k + 1) * stride + x, interpolate(v[k + 1], v[k + 2], v[k + 3], v[k + 4]));
+    }
+  }
+  for (int16_t *row = rows; row < rows + 4 * stride; row += stride)
+    for (int k = 0; k < 2; k++) row[-1 - k] = row[0], row[length + k] = row[length - 1];
+  for (int y = 0; y < bottom - top; y++, out += stride) {
+    const int16_t *row = rows + (y + top % 2) * stride + left / 2 - first;
+    for (ptrdiff_t x = 0; 2 * x < count; x += LANES) {
       Vector before = load(row + x - 1), nearest = load(row + x), after = load(row + x + 1);
-      store_interleaved(out + y * stride + 2 * x, interpolate(after, nearest, before, load(row + x - 2)),
+      store_interleaved(out + 2 * x, interpolate(after, nearest, before, load(row + x - 2)),
                         interpolate(before, nearest, after, load(row + x + 2)));
     }
   }

@@ -57,6 +57,17 @@ static void put_row(const int16_t *in, size_t plane_stride, int planes, int chan
   else colour_row(in, plane_stride, 1, 16, 1, colour, width, out);
 }
 
+// Adds the tokens of one row and plane to two strips, which hold `count` samples from column `left` on.
+NOINLINE void add_tokens(const int8_t *atoms, const Token *token, const Token *end, const Token *last, int step, int left,
+                         int count, int16_t *upper, int16_t *lower, ptrdiff_t stride) {
+  for (ptrdiff_t ahead = last - end < 8 ? 0 : 8; token < end; token++) {
+    ptrdiff_t x = 4 * (ptrdiff_t)token->column - 2 - left;
+    __builtin_prefetch(atoms + 64 * token[ahead].atom);
+    if ((size_t)(x + 8) < (size_t)count + 8)
+      apply_token(add, atoms, token->atom, amplitude(token->gain, step), upper + x, lower + x, stride);
+  }
+}
+
 int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token *tokens, int first_row,
                    int token_rows, const int32_t *steps, int planes, const int16_t *parent, Box parent_box,
                    void *picture, Box box, int top, int bottom, const int32_t *colour, int channels) {
@@ -65,7 +76,6 @@ int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token 
   size_t stride = (count + ROW_SLACK) & ~31, plane_stride = 4 * stride, strip_size = planes * plane_stride;
   int16_t *scratch = aligned_alloc(64, (2 * strip_size + plane_stride) * sizeof *scratch);
   if (!scratch) return NO_MEMORY;
-  const int8_t *atoms = tables->atoms;
   const Token *last = tokens + row_starts[token_rows * planes];
   int16_t *upper = scratch + plane_stride + 32, *lower = upper + strip_size;
 
@@ -77,14 +87,8 @@ int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token 
                   left - 2 * parent_box.left, count, scratch, lower + p * plane_stride + (y + 2) % 4 * stride, stride);
       if (row < first_row || row >= first_row + token_rows) continue;
       const int32_t *range = row_starts + (row - first_row) * planes + p;
-      int step = steps[p];
-      for (const Token *token = tokens + range[0], *end = tokens + range[1]; token < end; token++) {
-        int x = 4 * (int)token->column - 2 - left;
-        __builtin_prefetch(atoms + 64 * token[token + 8 < last ? 8 : 0].atom);
-        if ((unsigned)(x + 8) >= (unsigned)(count + 8)) continue;
-        ptrdiff_t at = (ptrdiff_t)(p * plane_stride) + x;
-        apply_token(add, atoms, token->atom, amplitude(token->gain, step), upper + at, lower + at, stride);
-      }
+      add_tokens(tables->atoms, tokens + range[0], tokens + range[1], last, steps[p], left, count, upper + p * plane_stride,
+                 lower + p * plane_stride, stride);
     }
     for (int y = max_int(4 * row - 2, top); y < min_int(4 * row + 2, bottom); y++)
       put_row(upper + (y + 2) % 4 * stride + box.left - left, plane_stride, planes, channels, colour, box.bottom - box.top,

@@ -12,6 +12,7 @@ enum {
   MEMBERS = 256,
   DIRECTIONS = 33,
   PRECISION = 11,
+  HINTS = 128,  // for a table: one for every 16 slots
   MAX_STATES = 16,
   // The number tables of one group.
   NEXT_GAIN = 64,

@@ -37,7 +37,7 @@ INLINE int16_t scale_one(int sample, int factor) { return (int16_t)((sample * fa
 
 // One sort of rANS table, each with `symbols` symbols. With no tables at all, a request is a count of raw bits.
 typedef struct {
-  const uint8_t *slots;
+  const uint8_t *hints;
   const uint16_t *starts;
   size_t symbols;
 } Source;

@@ -11,12 +11,10 @@ INLINE Vector weigh_pairs(const int8_t *from, int even, int odd) {
   return (Vector)_mm512_maddubs_epi16(_mm512_set1_epi16(even | odd << 8), _mm512_loadu_si512(from));
 }
 
-INLINE Vector pick_lanes(Vector a, Vector b, Vector order) {
-  return (Vector)_mm512_permutex2var_epi16((__m512i)a, (__m512i)order, (__m512i)b);
-}
-
 #define DOUBLE(i) (2 * (i))
-INLINE Vector even_lanes(Vector a, Vector b) { return pick_lanes(a, b, (Vector){THIRTY_TWO(DOUBLE, 0)}); }
+INLINE Vector even_lanes(Vector a, Vector b) {
+  return (Vector)_mm512_permutex2var_epi16((__m512i)a, (__m512i)(Vector){THIRTY_TWO(DOUBLE, 0)}, (__m512i)b);
+}
 
 INLINE uint32_t positive_lanes(Vector v) { return _mm512_cmpgt_epi16_mask((__m512i)v, _mm512_setzero_si512()); }
 
@@ -24,10 +22,10 @@ INLINE void store_selected(int16_t *to, Vector v, uint32_t lanes) {
   store(to, (Vector)_mm512_maskz_compress_epi16(lanes, (__m512i)v));
 }
 
-#define ALTERNATE(i) ((i) / 2 + (i) % 2 * 32)
 INLINE void store_interleaved(int16_t *to, Vector even, Vector odd) {
-  store(to, pick_lanes(even, odd, (Vector){THIRTY_TWO(ALTERNATE, 0)}));
-  store(to + LANES, pick_lanes(even, odd, (Vector){THIRTY_TWO(ALTERNATE, 32)}));
+  __m512i low = _mm512_unpacklo_epi16((__m512i)even, (__m512i)odd), high = _mm512_unpackhi_epi16((__m512i)even, (__m512i)odd);
+  store(to, (Vector)_mm512_permutex2var_epi64(low, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), high));
+  store(to + LANES, (Vector)_mm512_permutex2var_epi64(low, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), high));
 }
 
 INLINE void store_bytes(uint8_t *to, Vector v) {

@@ -18,6 +18,12 @@ INLINE uint32_t positive_lanes(Vector v) {
   return vaddvq_u16(vandq_u16(vcgtzq_s16(v), (uint16x8_t){1, 2, 4, 8, 16, 32, 64, 128}));
 }
 
+INLINE size_t first_above(const uint16_t values[16], int limit) {
+  uint16x8_t low = vcgtq_u16(vld1q_u16(values), vdupq_n_u16(limit)), high = vcgtq_u16(vld1q_u16(values + 8), vdupq_n_u16(limit));
+  uint8x16_t bytes = vuzp1q_u8(vreinterpretq_u8_u16(low), vreinterpretq_u8_u16(high));
+  return __builtin_ctzll(vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(bytes), 4)), 0)) / 4;
+}
+
 INLINE void store_selected(int16_t *to, Vector v, uint32_t lanes) {
   // For four lanes, the bytes of those that are selected.
   static const uint64_t order[16] = {0, 0x0100, 0x0302, 0x03020100, 0x0504, 0x05040100, 0x05040302, 0x050403020100,

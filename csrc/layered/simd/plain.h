@@ -26,6 +26,13 @@ INLINE uint32_t positive_lanes(Vector v) {
   return bits;
 }
 
+// The index of the first value that is above `limit`. There is one.
+INLINE size_t first_above(const uint16_t values[16], int limit) {
+  size_t index = 0;
+  while (values[index] <= limit) index++;
+  return index;
+}
+
 // Stores the lanes whose bits are set, one after another. It may write a whole vector.
 INLINE void store_selected(int16_t *to, Vector v, uint32_t lanes) {
   for (int i = 0; i < LANES; to += lanes >> i++ & 1) *to = v[i];

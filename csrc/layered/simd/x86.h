@@ -11,6 +11,16 @@ INLINE int32_t load32(const void *from) {
   return word;
 }
 
+INLINE size_t first_lane_above(const uint16_t values[16], __m256i limit) {
+#if ISA_AVX512
+  return _tzcnt_u32(_mm256_cmplt_epi16_mask(limit, load256(values)));
+#else
+  return _tzcnt_u32(_mm256_movemask_epi8(_mm256_cmpgt_epi16(load256(values), limit))) / 2;
+#endif
+}
+
+INLINE size_t first_above(const uint16_t values[16], int limit) { return first_lane_above(values, _mm256_set1_epi16(limit)); }
+
 // For byte `i` of interleaved pixels, its pixel and its channel.
 #define PIXEL_OF(i) ((i) / 3)
 #define CHANNEL_OF(i) ((i) % 3)
@@ -21,21 +31,30 @@ INLINE int32_t load32(const void *from) {
 // Reads one item with each of eight rANS states, as parse.c does with one. Eight words must be left.
 #define HAS_READ_MANY 1
 INLINE __m256i read_eight(Source source, const int16_t *requests, __m256i state, const uint8_t **word, int16_t *values) {
-  __m256i request = _mm256_cvtepu16_epi32(load128(requests)), low_half = _mm256_set1_epi32(0xFFFF), value;
+  __m256i request = _mm256_cvtepu16_epi32(load128(requests)), low_half = _mm256_set1_epi32(0xFFFF);
   if (source.symbols) {
     __m256i slot = _mm256_and_si256(state, _mm256_set1_epi32((1 << PRECISION) - 1));
-    __m256i at = _mm256_or_si256(_mm256_slli_epi32(request, PRECISION), slot);
-    value = _mm256_and_si256(_mm256_i32gather_epi32((const int *)source.slots, at, 1), _mm256_set1_epi32(255));
-    at = _mm256_add_epi32(_mm256_madd_epi16(request, _mm256_set1_epi32(source.symbols + 1)), value);
-    __m256i ends = _mm256_i32gather_epi32((const int *)source.starts, at, 2);
+    // Gathers would need a byte for every slot, and such tables do not stay in the cache.
+    _Alignas(32) uint32_t slots[8], tables[8], hints[8], pairs[8];
+    _mm256_store_si256((__m256i *)slots, _mm256_or_si256(slot, _mm256_slli_epi32(slot, 16)));
+    _mm256_store_si256((__m256i *)tables, _mm256_madd_epi16(request, _mm256_set1_epi32(source.symbols + 1)));
+    _mm256_store_si256((__m256i *)hints, _mm256_or_si256(_mm256_slli_epi32(request, 7), _mm256_srli_epi32(slot, 4)));
+    __asm__("" : "+m"(slots), "+m"(tables), "+m"(hints));  // loads are cheaper than extracting lanes
+    for (size_t i = 0; i < 8; i++) {
+      size_t hint = source.symbols > 16 ? source.hints[hints[i]] : 0;
+      const uint16_t *start = source.starts + tables[i] + hint;
+      size_t further = first_lane_above(start + 1, _mm256_set1_epi32(slots[i]));
+      values[i] = hint + further, pairs[i] = load32(start + further);
+    }
+    __m256i ends = load256(pairs);
     __m256i frequency = _mm256_madd_epi16(ends, _mm256_set1_epi32(0x1FFFF));
     state = _mm256_add_epi32(_mm256_mullo_epi32(frequency, _mm256_srli_epi32(state, PRECISION)),
                              _mm256_sub_epi32(slot, _mm256_and_si256(ends, low_half)));
   } else {
-    value = _mm256_andnot_si256(_mm256_sllv_epi32(_mm256_set1_epi32(-1), request), state);
+    __m256i value = _mm256_andnot_si256(_mm256_sllv_epi32(_mm256_set1_epi32(-1), request), state);
     state = _mm256_srlv_epi32(state, request);
+    _mm_storeu_si128((__m128i *)values, _mm_packus_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1)));
   }
-  _mm_storeu_si128((__m128i *)values, _mm_packus_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1)));
   __m256i words = _mm256_cvtepu16_epi32(load128(*word));
 #if ISA_AVX512
   __mmask8 lanes = _mm256_cmple_epu32_mask(state, low_half);
