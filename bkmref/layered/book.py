@@ -87,7 +87,8 @@ class Book:
             kinds=np.arange(KINDS, dtype=np.uint8).reshape(FAMILIES, 8).repeat(sizes, 0).ravel(),
             directions=np.ascontiguousarray((self.families[:, None, 1:] * TURNS).reshape(KINDS, 2), np.int8),
             first_shape=(sizes.cumsum() - sizes).astype(np.uint16),
-            starts=np.concatenate([*starts, np.zeros(16)]).astype(np.uint16),
+            # SIMD reads up to 16 starts past a table.
+            starts=np.concatenate([*starts, np.zeros(16)]).astype(np.uint16)[:-16],
             hints=np.concatenate(hints),
         )
 

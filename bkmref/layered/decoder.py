@@ -1,7 +1,6 @@
 """Clause 4.12: decodes the layers from coarse to fine, each only as far as a window needs it."""
 
 import math
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from bkmref import kernels
 from bkmref.arguments import Pixels
 from bkmref.container import File, Header, Part
 from bkmref.errors import InvalidFileError
-from bkmref.kernels.layered_data import TOKEN, Fault, Region, SectionError, Tokens
+from bkmref.kernels.layered_data import Fault, Region, SectionError, Tokens
 from bkmref.layered import geometry, syntax
 from bkmref.layered.book import Book, book_of_file
 from bkmref.layered.geometry import Stage, TileRow
@@ -135,33 +134,26 @@ class LayerDecoder:
             tile = tiles.sections.start + error.index
             raise InvalidFileError(f"invalid file: in tile {tile} of layer {layer}, {problem}") from None
 
-    def render(self, tokens: Tokens, top: int, bottom: int) -> None:
+    def render(self, tokens: Tokens, top: int, bottom: int, above: Tokens | None = None) -> None:
         if top < bottom:
             self.kernel.render(
-                self.tables, tokens, self.steps, self.parent, self.region, top, bottom, self.colour
+                self.tables, tokens, above, self.steps, self.parent, self.region, top, bottom, self.colour
             )
 
 
 def _decode_tile_rows(decoder: LayerDecoder, threads: int) -> None:
-    """Rows of tiles are decoded apart. Tokens reach across their edges, so the seams are rendered last."""
-    planes, window = decoder.planes, decoder.stage.window
-    sections = decoder.layout.sections[decoder.stage.layer]
-    size = sum(size for tiles in decoder.stage.tile_rows for _, size, _ in sections[tiles.sections])
-    threads = threads if math.prod(window.shape) + 32 * size >= THREADS_FROM else 1
+    """Rows of tiles are decoded apart. Tokens reach across their edges, so a seam waits for both its sides."""
+    layer, _, window, tile_rows = decoder.stage
+    sections = decoder.layout.sections[layer][tile_rows[0].sections.start : tile_rows[-1].sections.stop]
+    work = math.prod(window.shape) + 32 * sum(size for _, size, _ in sections)
+    waiting: dict[int, Tokens] = {}  # by the row of blocks under a seam
 
-    def block_row(tokens: Tokens, row: int) -> Tokens:
-        starts = tokens.starts[row * planes : (row + 1) * planes + 1]
-        return Tokens(tokens.first_row + row, starts - starts[0], tokens.items[starts[0] : starts[-1]].copy())
-
-    def decode_row(tiles: TileRow) -> tuple[Tokens, Tokens]:
+    def decode_row(tiles: TileRow) -> None:
         tokens = decoder.parse(tiles)
         decoder.render(tokens, tiles.top, tiles.bottom)
-        return block_row(tokens, 0), block_row(tokens, tiles.box.shape[0] - 1)
+        for seam in tiles.box.top, tiles.box.bottom:
+            if waiting.setdefault(seam, tokens) is not tokens:  # one step, so only one thread comes second
+                above, below = (waiting.pop(seam), tokens)[:: 1 if seam == tiles.box.top else -1]
+                decoder.render(below, max(4 * seam - 2, window.top), min(4 * seam + 2, window.bottom), above)
 
-    for (_, above), (below, _) in pairwise(map_threads(decode_row, decoder.stage.tile_rows, threads)):
-        starts = np.concatenate([above.starts[:-1], below.starts + above.starts[-1]])
-        items = np.frombuffer(above.items.tobytes() + below.items.tobytes(), TOKEN)
-        edge = 4 * below.first_row
-        decoder.render(
-            Tokens(above.first_row, starts, items), max(edge - 2, window.top), min(edge + 2, window.bottom)
-        )
+    map_threads(decode_row, tile_rows, threads if work >= THREADS_FROM else 1)

@@ -31,10 +31,10 @@ class Tune(NamedTuple):
 COOLING = (64, 28, 14, 8, 5, 3.4, 2.4, 1.8, 1.4, 1.15, 1)
 REHEATING = (2, 1.4, 1, 1)  # shakes out tokens that only stayed because they came first
 EFFORTS = {
-    1: Effort((1.35,), 0, 8, 128, -0.33, coarse_heat=1.6),
+    1: Effort((1.1,), 0, 16, 64, -0.25, coarse_heat=1.6),
     2: Effort((4, 1), 0, 8, 128, -0.05),
     3: Effort((10, 3, 1), 0, 16, 128, 0),
-    4: Effort((14, 5, 2, 1), 0, 24, 128, 0),
+    4: Effort((20, 7, 2.5, 1), 0, 16, 128, 0),
     5: Effort((20, 8, 3.5, 1.7, 1), 2, 32, 128, 0),
     6: Effort((32, 12, 5, 2.5, 1.4, 1), 4, 32, 256, 0.03),
     7: Effort((48, 20, 9, 4.5, 2.5, 1.5, 1, 1), 7, 64, 256, 0.07),

@@ -30,6 +30,11 @@ INLINE Vector load(const int16_t *from) {
 
 INLINE void store(int16_t *to, Vector v) { memcpy(to, &v, sizeof v); }
 
+// Brings memory as near as the second-level cache. Any address will do.
+INLINE void prefetch(const void *start, size_t size) {
+  for (size_t at = 0; at < size; at += 64) __builtin_prefetch((const char *)start + at, 0, 2);
+}
+
 // Samples wrap around, which C allows only for unsigned types.
 INLINE Vector add(Vector a, Vector b) { return (Vector)((UnsignedVector)a + (UnsignedVector)b); }
 INLINE Vector subtract(Vector a, Vector b) { return (Vector)((UnsignedVector)a - (UnsignedVector)b); }

@@ -66,6 +66,7 @@ def parse_tiles(
 def render(
     tables: Tables,
     tokens: Tokens,
+    above: Tokens | None,
     steps: Sequence[int],
     parent: Region | None,
     region: Region,
@@ -79,10 +80,11 @@ def render(
     _expect(window.top <= top <= bottom <= window.bottom and tokens.starts[-1] == len(tokens.items))
     _expect(samples.itemsize == (colour.depth // 8 if colour else 2))
     fields = colour and _fields(colour)
+    last_row = (above.starts[-planes - 1 :], above.items) if above else (None, None)
     _checked(
         call(
             "render", _tables(tables), tokens.starts, tokens.items, tokens.first_row,
-            len(tokens.starts) // planes - (planes == 1), steps, planes, *(parent or (None, (0, 0, 0, 0))),
+            (len(tokens.starts) - 1) // planes, *last_row, steps, planes, *(parent or (None, (0, 0, 0, 0))),
             samples, window, top, bottom, fields, channels,
         )
     )  # fmt: skip

@@ -20,6 +20,7 @@ MAX_AMPLITUDE = 32767
 def render(
     tables: Tables,
     tokens: Tokens,
+    above: Tokens | None,
     steps: Sequence[int],
     parent: Region | None,
     region: Region,
@@ -29,15 +30,19 @@ def render(
 ) -> None:
     """Fills rows `top` to `bottom` of a region: with planes, or with pixels if there is a `colour`.
 
+    `above` has the rows of blocks before those of `tokens`, if they reach these rows.
     8-bit RGB pixels may have a fourth channel, which is made opaque.
     """
     window = region.window._replace(top=top, bottom=bottom)
     planes = double(parent, window) if parent else np.zeros((len(steps), *window.shape), np.int16)
-    row, plane = divmod(np.arange(len(tokens.starts) - 1).repeat(np.diff(tokens.starts)), len(steps))
-    for number, step in enumerate(steps):
-        own = tokens.items[plane == number]
-        patches = token_samples(tables, own["atom"], own["gain"], step)
-        planes[number] += paint(patches, tokens.first_row + row[plane == number], own["column"], window)
+    for first_row, starts, items in [above, tokens] if above else [tokens]:
+        row, plane = divmod(np.arange(len(starts) - 1).repeat(np.diff(starts)), len(steps))
+        row += first_row
+        near = (4 * row + 6 > top) & (4 * row - 2 < bottom)
+        for number, step in enumerate(steps):
+            own = near & (plane == number)
+            patches = token_samples(tables, items["atom"][own], items["gain"][own], step)
+            planes[number] += paint(patches, row[own], items["column"][own], window)
     rows = slice(top - region.window.top, bottom - region.window.top)
     if colour:
         region.samples[rows, :, : len(planes)] = to_pixels(planes, colour)
