@@ -1,7 +1,8 @@
 """Spreads kernel calls over threads. The C kernels release the GIL."""
 
+import _thread
 import os
-import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -21,29 +22,37 @@ def thread_count(threads: int | None) -> int:
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
     """`map` on up to `threads` threads, the caller's among them. The earliest item's error is raised.
 
-    After an error or Ctrl-C no further item starts, so keep each item well under a second.
+    After Ctrl-C no further item starts, so keep each item well under a second.
     """
     todo = list(items)
     if threads == 1 or len(todo) < 2:
         return [function(item) for item in todo]
     results: dict[int, Result] = {}
     errors: dict[int, BaseException] = {}
-    queue = iter(range(len(todo)))
+    # Items that run together lie far apart, or their threads would each clear the same fresh page of memory.
+    share = -(-len(todo) // threads)
+    queue = iter(sorted(range(len(todo)), key=lambda index: index % share))
 
-    def work() -> None:
-        index = -1
-        try:
-            while not errors and (index := next(queue, -1)) >= 0:
-                results[index] = function(todo[index])
-        except BaseException as error:
-            errors[index if isinstance(error, Exception) else -1] = error
+    def work(busy: _thread.LockType) -> None:
+        with busy:
+            for index in queue:
+                try:
+                    if index < min(errors, default=len(todo)):
+                        results[index] = function(todo[index])
+                except BaseException as error:
+                    errors[index if isinstance(error, Exception) else -1] = error
 
-    workers = [threading.Thread(target=work) for _ in range(min(threads, len(todo)) - 1)]
-    for worker in workers:
-        worker.start()
-    work()
-    for worker in workers:
-        worker.join()
+    # Unlike threading.Thread, this waits for no thread to start or to end, which can take as long as an item.
+    locks = [_thread.allocate_lock() for _ in range(min(threads, len(todo)))]
+    try:
+        for lock in locks[1:]:
+            _thread.start_new_thread(work, (lock,))
+        work(locks[0])
+    finally:
+        deque(queue, 0)
+        for lock in locks:
+            with lock:
+                pass
     if errors:
         raise errors[min(errors)]
     return [results[index] for index in range(len(todo))]

@@ -7,7 +7,7 @@ import numpy as np
 from bkmref.arguments import Pixels
 from bkmref.kernels.layered_data import Colour
 
-SAMPLES = 48  # rows and columns that are looked at
+SAMPLES = 32  # rows and columns that are looked at
 GREY = 74  # 128 / sqrt(3): a grey picture gets the plane that it would have as RGB
 # The axes start as YCoCg, which they keep where the picture does not decide them.
 YCOCG = [[1, 1, 1], [1, 0, -1], [-1, 2, -1]]

@@ -6,8 +6,8 @@ from functools import lru_cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from bkmref import kernels
 from bkmref.arguments import Pixels
-from bkmref.kernels import layered as kernel
 from bkmref.kernels.layered_data import MAX_TOKENS, Blocks, Colour, Layer, Search, Tables
 from bkmref.layered import syntax
 from bkmref.layered.book import STANDARD
@@ -35,7 +35,8 @@ class Pyramid:
         count = _layer_count(max(height, width))
         self.threads, self.large = threads, height * width >= LARGE
         self.layers = [_empty_layer(n, planes, *grid(width, height, n)) for n in range(count)]
-        self._split = partial(kernel.split_planes, pixels, colour, forward_matrix(colour), self.layers[0])
+        self.kernel = kernels.resolve(kernels.layered)
+        self._split = partial(self.kernel.split_planes, pixels, colour, forward_matrix(colour), self.layers[0])
         self._in_bands(partial(self._split, False), self.layers[0])
         self.overshoots = often_at_an_end(pixels, colour)
         self._pass_error_down()
@@ -78,7 +79,7 @@ class Pyramid:
                 self._in_bands(partial(self._split, True), self.layers[0])
             self._pass_error_down()
         self.fresh = False
-        parent, refine_tile = None, kernel.refine_tile
+        parent = None
         for layer in reversed(self.layers):
             n = layer.number
             steps = self.parameters.steps(n)
@@ -87,7 +88,7 @@ class Pyramid:
                 for value, step in zip(self.lambdas[n], steps, strict=True)
             ]
             refine = partial(
-                refine_tile, tables, search, layer, parent, self.maskings[n], steps, lambdas, swap
+                self.kernel.refine_tile, tables, search, layer, parent, self.maskings[n], steps, lambdas, swap
             )
             for boxes in _apart(*layer.summary.shape[2:], self.large):
                 map_threads(refine, boxes, self.threads)
@@ -106,14 +107,14 @@ class Pyramid:
 
     def _pass_error_down(self) -> None:
         for fine, coarse in zip(self.layers, self.layers[1:], strict=False):
-            self._in_bands(partial(kernel.pass_error_down, fine, coarse), coarse)
+            self._in_bands(partial(self.kernel.pass_error_down, fine, coarse), coarse)
 
     def _masking(self, layer: Layer, tune: Tune) -> NDArray[np.float32]:
         """Error shows less where the picture is busy, so lambda is larger there."""
         masking = np.empty(layer.summary.shape[2:], np.float32)
 
         def fill(top: int, bottom: int) -> None:
-            kernel.measure_busyness(layer.goal[0], BUSYNESS_UNIT * MASKING_FLOOR, masking, top, bottom)
+            self.kernel.measure_busyness(layer.goal[0], BUSYNESS_UNIT * MASKING_FLOOR, masking, top, bottom)
             masking[top:bottom] = power(
                 masking[top:bottom] / np.float32(BUSYNESS_UNIT * MASKING_PIVOT), tune.masking
             )

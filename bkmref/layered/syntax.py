@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bkmref import kernels
 from bkmref.container import Header
 from bkmref.fields import Reader, varint
-from bkmref.kernels import layered as kernel
 from bkmref.kernels.layered_data import Blocks, Colour, Integers, Tables
 from bkmref.layered.geometry import grid, tiles
 from bkmref.parallel import map_threads
@@ -105,6 +105,7 @@ def write_sections(
     tables: Tables, layers: Sequence[Blocks], tile_bits: int, threads: int = 1, states: int | None = None
 ) -> list[tuple[bytes, int]]:
     """The sections that hold the tokens of `layers`, finest first. A tile with none gets an empty one."""
+    kernel = kernels.resolve(kernels.layered)
 
     def pack(codes: NDArray[np.uint32], empty: bool) -> tuple[bytes, int]:
         count = states or STATES[bisect(MORE_STATES, len(codes))]
@@ -121,6 +122,7 @@ def map_codes(
     threads: int,
 ) -> list[Result]:
     """Calls `function` with each tile's codes and whether it is empty, in the order of the sections."""
+    kernel = kernels.resolve(kernels.layered)
 
     def list_tile(layer: int, parent: Integers | None, summary: Integers, box: Window) -> Result:
         codes = kernel.list_symbols(tables, layers[layer], layer, box, parent, summary)

@@ -45,7 +45,9 @@ def expect_shape(array: NDArray[Any], *shape: int) -> None:
 def _to_c(values: Iterable[Any]) -> list[Any]:
     # cffi refuses a buffer that is not contiguous, and a pointer whose type is not the prototype's.
     return [
-        _pointer(_C_ARRAYS[value.dtype], value)
+        value
+        if type(value) is int  # most are, and this is the quickest test
+        else _pointer(_C_ARRAYS[value.dtype], value)
         if isinstance(value, _ARRAY)
         else _NULL
         if value is None
