@@ -65,7 +65,8 @@ INLINE Vector direction_of(Vector dx, Vector dy) {
 
 INLINE Vector level_of(Vector activity) {
   Vector level = minimum(activity, splat(3));
-  for (int16_t start = 4; start <= 128; start *= 2) level -= (activity >= start) + (activity >= (int16_t)(start + start / 2));
+  for (int16_t start = 4; start <= 128; start *= 2)
+    level -= (activity >= start) + (activity >= (int16_t)(start + start / 2));
   return level;
 }
 
@@ -92,7 +93,8 @@ INLINE int list_blocks(Summaries *tile, int plane, int phase, BlockList *list, u
   for (int row = phase_row(phase); row < tile->rows; row += 2) {
     uint64_t listed = 0;
     for (int column = phase_column(phase); column < tile->columns; column += 2 * LANES) {
-      Vector chosen = asleep ? surroundings(tile, plane, 0, row, column) : weigh_pairs(summary_at(tile, plane, row, column), 1, 0);
+      Vector chosen =
+          asleep ? surroundings(tile, plane, 0, row, column) : weigh_pairs(summary_at(tile, plane, row, column), 1, 0);
       uint32_t lanes = positive_lanes(chosen) & present >> column / 2;
       if (!lanes) continue;
       store_selected(list->place + count, columns + splat(256 * row + column), lanes);

@@ -73,7 +73,8 @@ static const int HALVING[HALF_TAPS] = {-7 * 256, 9 * 256, 62 * 256};
 
 INLINE Vector halve(const int16_t *const in[TAPS], int x) {
   Vector sum = {0};
-  for (int k = 0; k < HALF_TAPS; k++) sum = add(sum, scale(add(load(in[k] + x), load(in[TAPS - 1 - k] + x)), splat(HALVING[k])));
+  for (int k = 0; k < HALF_TAPS; k++)
+    sum = add(sum, scale(add(load(in[k] + x), load(in[TAPS - 1 - k] + x)), splat(HALVING[k])));
   return sum;
 }
 
@@ -94,7 +95,8 @@ int KERNEL(pass_error_down)(const int16_t *goal, const int16_t *picture, int pla
       const int16_t *in[TAPS];
       for (int k = 0; k < TAPS; k++) in[k] = errors + (2 * y + k) % TAPS * stride;
       for (int x = 0; x < width; x += LANES) store(row + x, halve(in, x));
-      for (int k = 0; k < TAPS; k++) row[-1 - k] = row[0], row[width + k] = row[width - 1], in[k] = row + k + 1 - HALF_TAPS;
+      for (int k = 0; k < TAPS; k++)
+        row[-1 - k] = row[0], row[width + k] = row[width - 1], in[k] = row + k + 1 - HALF_TAPS;
       for (int x = 0; x < coarse_width; x += LANES)
         store(halved + x, even_lanes(halve(in, 2 * x), halve(in, 2 * x + LANES)));
       size_t at = ((size_t)p * coarse_height + y) * coarse_width;
@@ -139,7 +141,8 @@ int KERNEL(measure_busyness)(const int16_t *plane, int rows, int columns, float 
     if (row < top) continue;
     calmness_row(plane, height, width, 4 * row, 0, columns, floor, sums, squares, centre);
     for (int i = 0; i < columns; i++)
-      busyness[(size_t)row * columns + i] = 8 / (4 * centre[i] + ((above[i] + above[i + 1]) + (below[i] + below[i + 1])));
+      busyness[(size_t)row * columns + i] =
+          8 / (4 * centre[i] + ((above[i] + above[i + 1]) + (below[i] + below[i + 1])));
   }
   free(sums), free(calmness);
   return status;

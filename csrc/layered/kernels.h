@@ -32,9 +32,10 @@ int KERNEL(parse_tiles)(const Tables *tables, const uint8_t *data, const int64_t
                         int rows, int columns, int tile_size, Box box, const int8_t *parent_summary,
                         int8_t *summary, int32_t *row_starts, Token *tokens, int capacity);
 
-int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token *tokens, int first_row,
-                   int token_rows, const int32_t *above_starts, const Token *above, const int32_t *steps, int planes, const int16_t *parent, Box parent_box,
-                   void *picture, Box box, int top, int bottom, const int32_t *colour, int channels);
+int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token *tokens, int first_row, int token_rows,
+                   const int32_t *above_starts, const Token *above, const int32_t *steps, int planes,
+                   const int16_t *parent, Box parent_box, void *picture, Box box, int top, int bottom,
+                   const int32_t *colour, int channels);
 
 int KERNEL(list_symbols)(const Tables *tables, const uint8_t *counts, const int16_t *slots,
                          int layer, int planes, int rows, int columns, Box box, const int8_t *parent_summary,

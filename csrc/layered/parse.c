@@ -46,10 +46,12 @@ INLINE void read_list(Parser *parser, Source source, size_t count, int16_t *rest
   while (i < count && reader->position < reader->size) {
     const uint8_t *word = reader->bytes + reader->position;
     size_t words = (reader->size - reader->position) / 2, stop = words < count - i ? i + words : count;
-    for (; i < stop; i++) states[i & last] = rans_refill_unchecked(&word, answer(source, requests[i], states[i & last], values + i));
+    for (; i < stop; i++)
+      states[i & last] = rans_refill_unchecked(&word, answer(source, requests[i], states[i & last], values + i));
     reader->position = word - reader->bytes;
   }
-  for (; i < count; i++) states[i & last] = rans_refill(reader, answer(source, requests[i], states[i & last], values + i));
+  for (; i < count; i++)
+    states[i & last] = rans_refill(reader, answer(source, requests[i], states[i & last], values + i));
 }
 
 NOINLINE void read_symbols(Parser *parser, int count) {
@@ -146,7 +148,8 @@ INLINE int read_tokens(Parser *parser, int layer, int plane, int left, int first
   for (int i = 0; i < count; i++) {
     size_t place = (uint16_t)parser->blocks.place[i], row = place >> 8, column = place & 255, kind = (uint16_t)kinds[i];
     size_t key = row * planes + plane;
-    tokens[i] = (Token){key << KEY_SHIFT | (left + column), 8 * tables.first_shape[kind / 8] + parser->members[i], requests[i]};
+    tokens[i] =
+        (Token){key << KEY_SHIFT | (left + column), 8 * tables.first_shape[kind / 8] + parser->members[i], requests[i]};
     parser->key_counts[key]++;
     summarise(summaries + row * MAP_STRIDE + column, first, parser->bits[i], tables.directions + 2 * kind);
   }
@@ -165,11 +168,13 @@ static int parse_phase(Parser *parser, int layer, int plane, int phase, int left
   int woken = wake_blocks(parser, group, phase, asleep, count);
   if (woken < 0) return woken;
   count += woken;
-  for (int i = 0; i < count; i += LANES) store(parser->requests + i, splat(group + 16 * phase) + (load(contexts + i) & 15));
+  for (int i = 0; i < count; i += LANES)
+    store(parser->requests + i, splat(group + 16 * phase) + (load(contexts + i) & 15));
   read_symbols(parser, count);
   count = read_tokens(parser, layer, plane, left, 1, count);
   for (int slot = 1; slot < MAX_TOKENS && count > 0; slot++) {
-    for (int i = 0; i < ((count + LANES - 1) & -LANES); i++) parser->requests[i] = group + next_gain_table(parser->symbols[i], contexts[i] & 15);
+    for (int i = 0; i < ((count + LANES - 1) & -LANES); i++)
+      parser->requests[i] = group + next_gain_table(parser->symbols[i], contexts[i] & 15);
     read_symbols(parser, count);
     count = read_tokens(parser, layer, plane, left, 0, count);
   }
@@ -224,7 +229,8 @@ int KERNEL(parse_tiles)(const Tables *tables, const uint8_t *data, const int64_t
     if (status) status -= 8 * index;
   }
   int count = parser->token_count;
-  if (!status) sort_tokens(parser->tokens, count, (box.bottom - box.top) * planes, parser->key_counts, row_starts, tokens);
+  if (!status)
+    sort_tokens(parser->tokens, count, (box.bottom - box.top) * planes, parser->key_counts, row_starts, tokens);
   free(parser);
   return status ? status : count;
 }

@@ -57,15 +57,17 @@ INLINE Vector mix(const int16_t *in, size_t plane_stride, int planes, const Vect
   return sum;
 }
 
-INLINE Vector atom_part(const int8_t *atoms, size_t atom, int part) { return load_bytes(atoms + 64 * atom + LANES * part); }
+INLINE Vector atom_part(const int8_t *atoms, size_t atom, int part) {
+  return load_bytes(atoms + 64 * atom + LANES * part);
+}
 
 INLINE Vector token_part(const int8_t *atoms, size_t atom, int part, Vector amplitude) {
   return scale(amplitude, atom_part(atoms, atom, part) * 256);
 }
 
 // Adds or subtracts a token: its first four rows at `upper`, and its last four at `lower`.
-INLINE void apply_token(Vector operation(Vector, Vector), const int8_t *atoms, size_t atom, int amplitude, int16_t *upper,
-                        int16_t *lower, ptrdiff_t stride) {
+INLINE void apply_token(Vector operation(Vector, Vector), const int8_t *atoms, size_t atom, int amplitude,
+                        int16_t *upper, int16_t *lower, ptrdiff_t stride) {
   for (int part = 0; part < PATCH_VECTORS; part++) {
     int row = part * VECTOR_ROWS;
     int16_t *at = (row < 4 ? upper : lower) + row % 4 * stride;

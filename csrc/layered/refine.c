@@ -42,8 +42,8 @@ static void find_residual(Workspace *work, const Tile *tile, Plane plane, Box bo
     int16_t *row = sample_at(work, box, y, area.left);
     const int16_t *goal = plane.goal + (size_t)y * 4 * plane.columns + area.left;
     if ((y - area.top) % 4 == 0)
-      double_rows(plane.parent, (plane.rows + 1) / 2 * 4, (plane.columns + 1) / 2 * 4, y, min_int(y + 4, area.bottom), area.left,
-                  width, work->scratch, row, STRIDE);
+      double_rows(plane.parent, (plane.rows + 1) / 2 * 4, (plane.columns + 1) / 2 * 4, y, min_int(y + 4, area.bottom),
+                  area.left, width, work->scratch, row, STRIDE);
     for (int x = 0; x < width; x++) row[x] = (int16_t)(goal[x] - row[x]);
   }
   for (int row = blocks.top; row < blocks.bottom; row++) {
@@ -51,20 +51,23 @@ static void find_residual(Workspace *work, const Tile *tile, Plane plane, Box bo
     int columns[MAX_TILE + 3], count = 0, any = 0;
     for (int column = blocks.left; column < blocks.right; column++) any |= tile->counts[first + column];
     for (int start = blocks.left; any && start < blocks.left + 2; start++)  // neighbours apart, so that no load waits
-      for (int column = start; column < blocks.right; column += 2) columns[count] = column, count += tile->counts[first + column] > 0;
+      for (int column = start; column < blocks.right; column += 2)
+        columns[count] = column, count += tile->counts[first + column] > 0;
     for (int slot = 0, left; count; slot++, count = left) {
       const int16_t *tokens = tile->slots + slot_index(tile->layer_blocks, slot, 0);
       left = 0;
       for (int i = 0; i < count; i++) {
         const int16_t *token = tokens + 2 * (first + columns[i]);
         int16_t *patch = sample_at(work, box, 4 * row - 2, 4 * columns[i] - 2);
-        apply_token(subtract, tile->tables->atoms, token[0], amplitude(token[1], tile->step), patch, patch + 4 * STRIDE, STRIDE);
+        apply_token(subtract, tile->tables->atoms, token[0], amplitude(token[1], tile->step), patch, patch + 4 * STRIDE,
+                    STRIDE);
         columns[left] = columns[i], left += tile->counts[first + columns[i]] > slot + 1;
       }
     }
   }
   for (int y = 4 * box.top - 2; y < 4 * box.bottom + 2; y++) {
-    if (y < area.top || y >= area.bottom) memset(sample_at(work, box, y, 4 * box.left - 2), 0, 8 * (box.right - box.left + 1));
+    if (y < area.top || y >= area.bottom)
+      memset(sample_at(work, box, y, 4 * box.left - 2), 0, 8 * (box.right - box.left + 1));
     if (!box.left) memset(sample_at(work, box, y, -2), 0, 4);
     if (box.right == plane.columns) memset(sample_at(work, box, y, area.right), 0, 4);
   }
@@ -147,7 +150,8 @@ static void summarise_tile(Workspace *work, Tile tile, int plane) {
     const uint8_t *counts = tile.counts + row * tile.columns;
     int columns[MAX_TILE + 1], count = 0, any = 0;
     for (int column = 0; column < work->summaries.columns; column++) any |= counts[column];
-    for (int column = 0; any && column < work->summaries.columns; column++) columns[count] = column, count += counts[column] > 0;
+    for (int column = 0; any && column < work->summaries.columns; column++)
+      columns[count] = column, count += counts[column] > 0;
     for (int slot = 0, left; count; slot++, count = left) {
       left = 0;
       for (int i = 0; i < count; i++) {
@@ -165,7 +169,8 @@ static void load_summaries(Summaries *tile, int index, Plane plane, Box box, con
   for (int k = 0; k < 3; k++)
     for (int row = blocks.top; row < blocks.bottom; row++)
       memcpy(summary_at(tile, index, row - box.top, blocks.left - box.left) + k * MAP_SIZE,
-             summary + ((size_t)(3 * index + k) * plane.rows + row) * plane.columns + blocks.left, blocks.right - blocks.left);
+             summary + ((size_t)(3 * index + k) * plane.rows + row) * plane.columns + blocks.left,
+             blocks.right - blocks.left);
 }
 
 static void set_limits(Tile *tile) {
@@ -186,10 +191,21 @@ int KERNEL(refine_tile)(const Tables *tables, const Search *search, int layer, i
   size_t blocks = (size_t)rows * columns, first = (size_t)box.top * columns + box.left;
   size_t parent_size = (size_t)16 * ((rows + 1) / 2) * ((columns + 1) / 2);
   for (int p = 0; p < planes; p++) {
-    Plane plane = {rows, columns, goal + 16 * p * blocks, parent ? parent + p * parent_size : NULL, picture + 16 * p * blocks};
-    Tile tile = {tables, search, sample_at(work, box, 4 * box.top - 2, 4 * box.left - 2), counts + p * blocks + first,
-                 slots + slot_index(blocks, p * MAX_TOKENS, first), masking ? masking + first : NULL, STRIDE, columns, blocks,
-                 steps[p], number_group(layer, p), layer, lambdas[p]};
+    Plane plane = {rows, columns, goal + 16 * p * blocks, parent ? parent + p * parent_size : NULL,
+                   picture + 16 * p * blocks};
+    Tile tile = {tables,
+                 search,
+                 sample_at(work, box, 4 * box.top - 2, 4 * box.left - 2),
+                 counts + p * blocks + first,
+                 slots + slot_index(blocks, p * MAX_TOKENS, first),
+                 masking ? masking + first : NULL,
+                 STRIDE,
+                 columns,
+                 blocks,
+                 steps[p],
+                 number_group(layer, p),
+                 layer,
+                 lambdas[p]};
     set_limits(&tile);
     find_residual(work, &tile, plane, box);
     start_plane(&work->summaries, p, box, parent_summary, rows, columns);

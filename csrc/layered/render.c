@@ -14,8 +14,8 @@ INLINE void store_opaque(uint8_t *to, const Vector rgb[3]) {
   store_interleaved((int16_t *)to, pairs[0], pairs[1]);
 }
 
-INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int depth, int channels, const int32_t *colour, int width,
-                       uint8_t *out) {
+INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int depth, int channels,
+                       const int32_t *colour, int width, uint8_t *out) {
   Vector factors[3][3], mean[3];
   for (int c = 0; c < planes; c++) {
     mean[c] = splat(colour[MEAN + c]);
@@ -37,15 +37,16 @@ INLINE void colour_row(const int16_t *in, size_t plane_stride, int planes, int d
       int32_t centre[3] = {colour[MEAN], colour[MEAN + 1], colour[MEAN + 2]};
       for (int i = 0; i < LANES; i++)
         for (int c = 0; c < planes; c++)
-          ((uint16_t *)to)[planes * i + c] = clamp_int(centre[c] + ((mixed[c][i] * (high - low + 1) + 2048) >> 12), low, high);
+          ((uint16_t *)to)[planes * i + c] =
+              clamp_int(centre[c] + ((mixed[c][i] * (high - low + 1) + 2048) >> 12), low, high);
     }
     if (x + LANES > width) memcpy(out + x * pixel_size, last, (width - x) * pixel_size);
   }
 }
 
 // Writes row `y` of `picture`: planes, or pixels if there is a `colour`.
-static void put_row(const int16_t *in, size_t plane_stride, int planes, int channels, const int32_t *colour, size_t height,
-                    size_t width, int y, void *picture) {
+static void put_row(const int16_t *in, size_t plane_stride, int planes, int channels, const int32_t *colour,
+                    size_t height, size_t width, int y, void *picture) {
   if (!colour) {
     for (int p = 0; p < planes; p++) {
       int16_t *out = (int16_t *)picture + (p * height + y) * width;
@@ -63,8 +64,8 @@ static void put_row(const int16_t *in, size_t plane_stride, int planes, int chan
 
 // Adds the tokens in `range` to two strips, which hold `count` samples from column `left` on. It looks ahead as far
 // as `token_count`.
-NOINLINE void add_tokens(const int8_t *atoms, const Token *tokens, const int32_t range[2], int token_count, int step, int left,
-                         int count, int16_t *strips[2], ptrdiff_t stride) {
+NOINLINE void add_tokens(const int8_t *atoms, const Token *tokens, const int32_t range[2], int token_count, int step,
+                         int left, int count, int16_t *strips[2], ptrdiff_t stride) {
   int16_t *upper = strips[0], *lower = strips[1];
   ptrdiff_t ahead = range[1] + 8 <= token_count ? 8 : 0;
   for (const Token *token = tokens + range[0], *end = tokens + range[1]; token < end; token++) {
@@ -76,9 +77,10 @@ NOINLINE void add_tokens(const int8_t *atoms, const Token *tokens, const int32_t
 }
 
 // `above_starts`, if any, are those of the one row of tokens before `first_row`.
-int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token *tokens, int first_row,
-                   int token_rows, const int32_t *above_starts, const Token *above, const int32_t *steps, int planes, const int16_t *parent, Box parent_box,
-                   void *picture, Box box, int top, int bottom, const int32_t *colour, int channels) {
+int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token *tokens, int first_row, int token_rows,
+                   const int32_t *above_starts, const Token *above, const int32_t *steps, int planes,
+                   const int16_t *parent, Box parent_box, void *picture, Box box, int top, int bottom,
+                   const int32_t *colour, int channels) {
   int left = box.left & ~1, count = box.right - left;
   int parent_height = parent_box.bottom - parent_box.top, parent_width = parent_box.right - parent_box.left;
   size_t stride = (count + ROW_SLACK) & ~31, plane_stride = 4 * stride, strip_size = planes * plane_stride;
@@ -95,13 +97,14 @@ int KERNEL(render)(const Tables *tables, const int32_t *row_starts, const Token 
                   left - 2 * parent_box.left, count, scratch, lower + p * plane_stride + (y + 2) % 4 * stride, stride);
       int16_t *strips[2] = {upper + p * plane_stride, lower + p * plane_stride};
       if (row >= first_row && row < first_row + token_rows)
-        add_tokens(tables->atoms, tokens, row_starts + (row - first_row) * planes + p, token_count, steps[p], left, count, strips, stride);
+        add_tokens(tables->atoms, tokens, row_starts + (row - first_row) * planes + p, token_count, steps[p], left,
+                   count, strips, stride);
       else if (above && row == first_row - 1)
         add_tokens(tables->atoms, above, above_starts + p, 0, steps[p], left, count, strips, stride);
     }
     for (int y = max_int(4 * row - 2, top); y < min_int(4 * row + 2, bottom); y++)
-      put_row(upper + (y + 2) % 4 * stride + box.left - left, plane_stride, planes, channels, colour, box.bottom - box.top,
-              box.right - box.left, y - box.top, picture);
+      put_row(upper + (y + 2) % 4 * stride + box.left - left, plane_stride, planes, channels, colour,
+              box.bottom - box.top, box.right - box.left, y - box.top, picture);
     int16_t *finished = upper;
     upper = lower, lower = finished;
   }

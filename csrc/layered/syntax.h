@@ -39,8 +39,12 @@ INLINE int least_number(int symbol) { return min_int(symbol, 4) + (1 << extra_bi
 
 INLINE int number_group(int layer, int plane) { return (3 * (plane > 0) + min_int(layer, 2)) * GROUP_TABLES; }
 INLINE int gain_class(int symbol) { return (symbol > 1) + (symbol > 2) + (symbol > 4); }
-INLINE int kind_table(int slot, int symbol, int direction) { return (2 * (slot > 0) + (symbol > 1)) * DIRECTIONS + direction; }
-INLINE int member_context(int layer, int slot, int symbol) { return 8 * (layer > 0) + 4 * (slot > 0) + gain_class(symbol); }
+INLINE int kind_table(int slot, int symbol, int direction) {
+  return (2 * (slot > 0) + (symbol > 1)) * DIRECTIONS + direction;
+}
+INLINE int member_context(int layer, int slot, int symbol) {
+  return 8 * (layer > 0) + 4 * (slot > 0) + gain_class(symbol);
+}
 INLINE int next_gain_table(int symbol, int level) { return NEXT_GAIN + 4 * symbol + (level >> 2); }
 
 INLINE int amplitude(int gain, int step) {

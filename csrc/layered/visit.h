@@ -45,7 +45,9 @@ typedef struct {
   int32_t atom[BATCH], gain[BATCH];
 } Choices;
 
-INLINE int16_t *patch_at(const Tile *tile, Block block) { return tile->residual + 4 * (block.row * tile->stride + block.column); }
+INLINE int16_t *patch_at(const Tile *tile, Block block) {
+  return tile->residual + 4 * (block.row * tile->stride + block.column);
+}
 INLINE size_t block_index(const Tile *tile, Block block) { return block.row * tile->columns + block.column; }
 
 // In eighths of a bit, over having no token here, and without the atom.
@@ -62,7 +64,8 @@ INLINE int take_out(const Tile *tile, Block block, int slot, int growing, Visit 
   visit->block = block, visit->slot = slot, visit->token = token;
   visit->lambda = tile->masking ? tile->lambda * tile->masking[at] : tile->lambda;
   visit->atom = growing ? 0 : token[0], visit->gain = growing ? 0 : token[1];
-  visit->gain_table = slot ? next_gain_table(number_symbol(magnitude((token - next)[1])), block.level) : 48 + block.level;
+  visit->gain_table =
+      slot ? next_gain_table(number_symbol(magnitude((token - next)[1])), block.level) : 48 + block.level;
   int followed = !growing && tile->counts[at] > slot + 1;
   visit->next_symbol = growing ? 0 : number_symbol(magnitude(token[followed * next + 1]) * followed);
   const int16_t *patch = patch_at(tile, block);
@@ -72,7 +75,8 @@ INLINE int take_out(const Tile *tile, Block block, int slot, int growing, Visit 
     visit->seen.part[k] = growing ? seen : add(seen, token_part(tile->tables->atoms, visit->atom, k, size));
     centre[k] = clamp(seen, splat(QUERY_LIMIT)) & tile->centre.part[k];
   }
-  return !growing || (float)dot(centre, centre, PATCH_VECTORS) >= visit->lambda * (float)(ATOM_PRICE + gain_price(tile, visit, 1));
+  return !growing ||
+         (float)dot(centre, centre, PATCH_VECTORS) >= visit->lambda * (float)(ATOM_PRICE + gain_price(tile, visit, 1));
 }
 
 // Scales what a visit sees to seven bits, and its lambda to match.
@@ -93,19 +97,26 @@ INLINE int best_index(const uint8_t *query, AtomList list) { return ~best_score(
 
 // The nearest probe names a cell, and the symmetry that turns the query towards that cell's list.
 INLINE void find_cell(const Search *search, Visit *visit) {
-  visit->probe = best_index(visit->query, (AtomList){search->probes, search->probe_offsets, {NULL, NULL}, 0, 8 * search->cell_count, 1});
+  visit->probe = best_index(
+      visit->query, (AtomList){search->probes, search->probe_offsets, {NULL, NULL}, 0, 8 * search->cell_count, 1});
   permute_bytes(visit->query, visit->query, search->permutations + 64 * (visit->probe % 8));
 }
 
 INLINE void find_atom(const Tile *tile, Visit *visit) {
   int slot = visit->slot;
   const Search *search = tile->search;
-  size_t symmetry = visit->probe % 8, list = visit->probe / 8 * search->list_size, lists = search->cell_count * search->list_size;
-  int kinds = kind_table(slot, visit->likely_symbol, search->turned_directions[symmetry * DIRECTIONS + visit->block.direction]);
+  size_t symmetry = visit->probe % 8, list = visit->probe / 8 * search->list_size,
+         lists = search->cell_count * search->list_size;
+  int kinds =
+      kind_table(slot, visit->likely_symbol, search->turned_directions[symmetry * DIRECTIONS + visit->block.direction]);
   int members = member_context(tile->layer, slot, visit->likely_symbol);
-  AtomList atoms = {search->candidates + 64 * list, search->candidate_offsets + list,
-                    {search->listed_kind_prices + kinds * lists + list, search->listed_member_prices + members * lists + list},
-                    visit->weight, search->list_size, 0};
+  AtomList atoms = {
+      search->candidates + 64 * list,
+      search->candidate_offsets + list,
+      {search->listed_kind_prices + kinds * lists + list, search->listed_member_prices + members * lists + list},
+      visit->weight,
+      search->list_size,
+      0};
 
   visit->found = search->found_atoms[symmetry * lists + list + best_index(visit->query, atoms)];
 }
@@ -114,7 +125,8 @@ INLINE void find_atom(const Tile *tile, Visit *visit) {
 // Only the loop that looks up prices is scalar.
 INLINE void try_atoms(const Tile *tile, const Visit *visits, int batch, int found, Choices *best) {
   const Search *search = tile->search;
-  int32_t atoms[BATCH] = {0}, products[BATCH] = {0}, norms[BATCH], lower[BATCH], symbols[2][BATCH], prices[2][BATCH] = {0};
+  int32_t atoms[BATCH] = {0}, products[BATCH] = {0}, norms[BATCH], lower[BATCH], symbols[2][BATCH],
+          prices[2][BATCH] = {0};
   float lambdas[BATCH] = {0}, step = tile->step;
   for (int i = 0; i < BATCH; i++) norms[i] = 1;
   for (int i = 0; i < batch; i++) {
@@ -130,10 +142,12 @@ INLINE void try_atoms(const Tile *tile, const Visit *visits, int batch, int foun
   }
   for (int i = 0; i < batch; i++) {
     const Visit *visit = visits + i;
-    const uint8_t *kind_prices = search->kind_prices + tile->tables->kinds[atoms[i]], *member_prices = search->member_prices + (atoms[i] >> 3);
+    const uint8_t *kind_prices = search->kind_prices + tile->tables->kinds[atoms[i]],
+                  *member_prices = search->member_prices + (atoms[i] >> 3);
     for (int k = 0; k < 2; k++) {
       int symbol = symbols[k][i];
-      prices[k][i] = gain_price(tile, visit, symbol) + kind_prices[kind_table(visit->slot, symbol, visit->block.direction) * KINDS] +
+      prices[k][i] = gain_price(tile, visit, symbol) +
+                     kind_prices[kind_table(visit->slot, symbol, visit->block.direction) * KINDS] +
                      member_prices[member_context(tile->layer, visit->slot, symbol) * search->shape_count];
     }
   }
@@ -141,7 +155,8 @@ INLINE void try_atoms(const Tile *tile, const Visit *visits, int batch, int foun
     for (int i = 0; i < BATCH; i++) {
       int gain = lower[i] + k;
       double size = min_int((2 * gain + 1) * tile->step >> 1, 32767);
-      double profit = size * (256.0 * magnitude(products[i]) - size * norms[i]) / 16384 - lambdas[i] * (float)prices[k][i];
+      double profit =
+          size * (256.0 * magnitude(products[i]) - size * norms[i]) / 16384 - lambdas[i] * (float)prices[k][i];
       int better = profit > best->profit[i];
       best->profit[i] = better ? profit : best->profit[i];
       best->atom[i] = better ? atoms[i] : best->atom[i];
@@ -198,7 +213,8 @@ INLINE int visit_blocks(const Tile *tile, Block *blocks, int count, int slot, in
       changed[changes] = i;
       changes += (best.gain[i] != visits[i].gain) | (best.atom[i] != visits[i].atom);
     }
-    for (int *i = changed; i < changed + changes; i++) put_back(tile, visits + *i, growing, best.atom[*i], best.gain[*i]);
+    for (int *i = changed; i < changed + changes; i++)
+      put_back(tile, visits + *i, growing, best.atom[*i], best.gain[*i]);
     for (int i = 0; i < batch; i++) {
       blocks[kept] = visits[i].block;
       kept += tile->counts[block_index(tile, visits[i].block)] > visits[i].slot + !growing;

@@ -59,7 +59,8 @@ static void list_phase(Writer *writer, int layer, int plane, int phase) {
   uint64_t asleep[MAX_TILE / 2];
   int16_t *places = writer->blocks.place, *contexts = writer->blocks.context;
   uint16_t *gain_tables = writer->numbers;
-  int group = number_group(layer, plane), listed = list_blocks(&writer->summaries, plane, phase, &writer->blocks, asleep);
+  int group = number_group(layer, plane),
+      listed = list_blocks(&writer->summaries, plane, phase, &writer->blocks, asleep);
   listed += wake_blocks(writer, group, phase, asleep, listed);
   for (int i = 0; i < listed; i++) gain_tables[i] = group + 16 * phase + (contexts[i] & 15);
 
@@ -84,7 +85,8 @@ static void list_phase(Writer *writer, int layer, int plane, int phase) {
       int member_table = member_context(layer, slot, symbol) * FAMILIES + kind / 8;
       gain_codes[writer->positions[i]] += symbol;
       kind_codes[i] = in_lane(i, KIND_STARTS + kind_table(slot, symbol, contexts[i] >> 4) * (KINDS + 1) + kind);
-      member_codes[i] = in_lane(i, MEMBER_STARTS + member_table * (MEMBERS + 1) + atom / 8 - tables.first_shape[kind / 8]);
+      member_codes[i] =
+          in_lane(i, MEMBER_STARTS + member_table * (MEMBERS + 1) + atom / 8 - tables.first_shape[kind / 8]);
       raw_codes[i] = in_lane(i, raw_code(1 + extra_bits(symbol), 2 * (size - least_number(symbol)) + (token[1] < 0)));
       gain_tables[i] = group + next_gain_table(symbol, contexts[i] & 15);
       summarise(summary_at(&writer->summaries, plane, row, column), !slot, size, tables.directions + 2 * kind);

@@ -8,7 +8,8 @@ INLINE void average_row(const void *pixels, int depth, int rows, size_t width, i
   size_t length = width * channels;
   memset(sums, 0, length * sizeof *sums);
   for (size_t at = 0; at < rows * length; at += length)
-    for (size_t i = 0; i < length; i++) sums[i] += depth == 8 ? ((const uint8_t *)pixels)[at + i] : ((const uint16_t *)pixels)[at + i];
+    for (size_t i = 0; i < length; i++)
+      sums[i] += depth == 8 ? ((const uint8_t *)pixels)[at + i] : ((const uint16_t *)pixels)[at + i];
   int shift = 2 * __builtin_ctz(factor);
   for (size_t left = 0, out = 0; left < width; left += factor) {
     size_t columns = min_int(factor, width - left);

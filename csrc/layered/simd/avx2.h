@@ -36,12 +36,15 @@ INLINE void store_selected(int16_t *to, Vector v, uint32_t lanes) {
 }
 
 INLINE void store_interleaved(int16_t *to, Vector even, Vector odd) {
-  __m256i low = _mm256_unpacklo_epi16((__m256i)even, (__m256i)odd), high = _mm256_unpackhi_epi16((__m256i)even, (__m256i)odd);
+  __m256i low = _mm256_unpacklo_epi16((__m256i)even, (__m256i)odd),
+          high = _mm256_unpackhi_epi16((__m256i)even, (__m256i)odd);
   store(to, (Vector)_mm256_permute2x128_si256(low, high, 0x20));
   store(to + LANES, (Vector)_mm256_permute2x128_si256(low, high, 0x31));
 }
 
-INLINE void store_bytes(uint8_t *to, Vector v) { _mm_storeu_si128((__m128i *)to, _mm_packus_epi16(half(v, 0), half(v, 1))); }
+INLINE void store_bytes(uint8_t *to, Vector v) {
+  _mm_storeu_si128((__m128i *)to, _mm_packus_epi16(half(v, 0), half(v, 1)));
+}
 
 // Each half of a vector makes 24 bytes, in a shuffle of 16 and one of 8.
 #define RED_GREEN(i) (CHANNEL_OF(i) < 2 ? PIXEL_OF(i) + 8 * CHANNEL_OF(i) : 128)
@@ -52,8 +55,9 @@ INLINE void store_rgb(uint8_t *to, const Vector rgb[3]) {
   __m256i blue = _mm256_packus_epi16((__m256i)rgb[2], (__m256i)rgb[2]);
   Vector bytes[2];
   for (int k = 0; k < 2; k++)
-    bytes[k] = (Vector)_mm256_or_si256(_mm256_shuffle_epi8(red_green, _mm256_broadcastsi128_si256(load128(order[0] + 16 * k))),
-                                       _mm256_shuffle_epi8(blue, _mm256_broadcastsi128_si256(load128(order[1] + 16 * k))));
+    bytes[k] =
+        (Vector)_mm256_or_si256(_mm256_shuffle_epi8(red_green, _mm256_broadcastsi128_si256(load128(order[0] + 16 * k))),
+                                _mm256_shuffle_epi8(blue, _mm256_broadcastsi128_si256(load128(order[1] + 16 * k))));
   for (int upper = 0; upper < 2; upper++) {
     _mm_storeu_si128((__m128i *)(to + 24 * upper), half(bytes[0], upper));
     _mm_storel_epi64((__m128i *)(to + 24 * upper + 16), half(bytes[1], upper));
@@ -90,7 +94,8 @@ INLINE void permute_bytes(uint8_t to[64], const uint8_t from[64], const uint8_t 
     __m256i bytes = _mm256_setzero_si256();
     for (int source = 0; source < 64; source += 16) {
       // An index outside these 16 bytes gets its top bit set, and so gives 0.
-      __m256i index = _mm256_add_epi8(_mm256_xor_si256(load256(order + at), _mm256_set1_epi8(source)), _mm256_set1_epi8(0x70));
+      __m256i index =
+          _mm256_add_epi8(_mm256_xor_si256(load256(order + at), _mm256_set1_epi8(source)), _mm256_set1_epi8(0x70));
       bytes = _mm256_or_si256(bytes, _mm256_shuffle_epi8(sources[source / 16], index));
     }
     _mm256_storeu_si256((__m256i *)(to + at), bytes);
@@ -117,7 +122,8 @@ INLINE int32_t best_score(const uint8_t query[64], AtomList list) {
       if (list.prices[0]) {
         __m128i price = _mm_add_epi8(_mm_loadl_epi64((const __m128i *)(list.prices[0] + at)),
                                      _mm_loadl_epi64((const __m128i *)(list.prices[1] + at)));
-        score = _mm256_sub_epi32(score, _mm256_mullo_epi32(_mm256_cvtepu8_epi32(price), _mm256_set1_epi32(list.weight)));
+        score =
+            _mm256_sub_epi32(score, _mm256_mullo_epi32(_mm256_cvtepu8_epi32(price), _mm256_set1_epi32(list.weight)));
       }
       best = _mm256_max_epi32(best, _mm256_sub_epi32(_mm256_or_si256(score, _mm256_set1_epi32(INDEX_MASK)), index));
       index = _mm256_add_epi32(index, _mm256_set1_epi32(8));

@@ -23,7 +23,8 @@ INLINE void store_selected(int16_t *to, Vector v, uint32_t lanes) {
 }
 
 INLINE void store_interleaved(int16_t *to, Vector even, Vector odd) {
-  __m512i low = _mm512_unpacklo_epi16((__m512i)even, (__m512i)odd), high = _mm512_unpackhi_epi16((__m512i)even, (__m512i)odd);
+  __m512i low = _mm512_unpacklo_epi16((__m512i)even, (__m512i)odd),
+          high = _mm512_unpackhi_epi16((__m512i)even, (__m512i)odd);
   store(to, (Vector)_mm512_permutex2var_epi64(low, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), high));
   store(to + LANES, (Vector)_mm512_permutex2var_epi64(low, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), high));
 }
@@ -45,7 +46,8 @@ INLINE void store_rgb(uint8_t *to, const Vector rgb[3]) {
 
 INLINE Vector load_rows(const int16_t *from, ptrdiff_t stride) {
   __m512i v = _mm512_inserti32x4(_mm512_castsi128_si512(load128(from)), load128(from + stride), 1);
-  return (Vector)_mm512_inserti32x4(_mm512_inserti32x4(v, load128(from + 2 * stride), 2), load128(from + 3 * stride), 3);
+  return (Vector)_mm512_inserti32x4(_mm512_inserti32x4(v, load128(from + 2 * stride), 2), load128(from + 3 * stride),
+                                    3);
 }
 
 INLINE void store_rows(int16_t *to, ptrdiff_t stride, Vector v) {
@@ -73,7 +75,8 @@ INLINE void permute_bytes(uint8_t to[64], const uint8_t from[64], const uint8_t 
 
 // Takes 64 atoms at a time, in eight independent sums.
 INLINE int32_t best_score(const uint8_t query[64], AtomList list) {
-  __m512i best = _mm512_set1_epi32(INT32_MIN), index = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+  __m512i best = _mm512_set1_epi32(INT32_MIN),
+          index = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
   for (size_t first = 0; first < list.count; first += 64) {
     __m512i sums[2][4] = {0};
     for (size_t k = 0; k < 4; k++) sums[0][k] = _mm512_loadu_si512(list.offsets + first + 16 * k);
@@ -81,7 +84,8 @@ INLINE int32_t best_score(const uint8_t query[64], AtomList list) {
     for (size_t run = 2 * list.margin; run < 16 - 2 * list.margin; run++) {
       __m512i samples = _mm512_set1_epi32(load32(query + 4 * run));
       for (size_t k = 0; k < 4; k++)
-        sums[run % 2][k] = _mm512_dpbusd_epi32(sums[run % 2][k], samples, _mm512_loadu_si512(list.atoms + 64 * (first + 16 * k + run)));
+        sums[run % 2][k] = _mm512_dpbusd_epi32(sums[run % 2][k], samples,
+                                               _mm512_loadu_si512(list.atoms + 64 * (first + 16 * k + run)));
     }
     for (size_t k = 0, at = first; k < 4; k++, at += 16) {
       __m512i product = _mm512_add_epi32(sums[0][k], sums[1][k]), score = _mm512_mullo_epi32(product, product);

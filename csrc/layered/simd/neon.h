@@ -19,7 +19,8 @@ INLINE uint32_t positive_lanes(Vector v) {
 }
 
 INLINE size_t first_above(const uint16_t values[16], int limit) {
-  uint16x8_t low = vcgtq_u16(vld1q_u16(values), vdupq_n_u16(limit)), high = vcgtq_u16(vld1q_u16(values + 8), vdupq_n_u16(limit));
+  uint16x8_t low = vcgtq_u16(vld1q_u16(values), vdupq_n_u16(limit)),
+             high = vcgtq_u16(vld1q_u16(values + 8), vdupq_n_u16(limit));
   uint8x16_t bytes = vuzp1q_u8(vreinterpretq_u8_u16(low), vreinterpretq_u8_u16(high));
   return __builtin_ctzll(vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(bytes), 4)), 0)) / 4;
 }

@@ -17,7 +17,9 @@ INLINE Vector load_bytes(const int8_t *from) {
   return __builtin_convertvector(bytes, Vector);
 }
 
-INLINE Vector weigh_pairs(const int8_t *from, int even, int odd) { EACH_LANE(even * from[2 * i] + odd * from[2 * i + 1]); }
+INLINE Vector weigh_pairs(const int8_t *from, int even, int odd) {
+  EACH_LANE(even * from[2 * i] + odd * from[2 * i + 1]);
+}
 INLINE Vector even_lanes(Vector a, Vector b) { EACH_LANE(2 * i < LANES ? a[2 * i % LANES] : b[2 * i % LANES]); }
 
 INLINE uint32_t positive_lanes(Vector v) {

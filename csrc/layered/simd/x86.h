@@ -19,7 +19,9 @@ INLINE size_t first_lane_above(const uint16_t values[16], __m256i limit) {
 #endif
 }
 
-INLINE size_t first_above(const uint16_t values[16], int limit) { return first_lane_above(values, _mm256_set1_epi16(limit)); }
+INLINE size_t first_above(const uint16_t values[16], int limit) {
+  return first_lane_above(values, _mm256_set1_epi16(limit));
+}
 
 // For byte `i` of interleaved pixels, its pixel and its channel.
 #define PIXEL_OF(i) ((i) / 3)
@@ -30,7 +32,8 @@ INLINE size_t first_above(const uint16_t values[16], int limit) { return first_l
 
 // Reads one item with each of eight rANS states, as parse.c does with one. Eight words must be left.
 #define HAS_READ_MANY 1
-INLINE __m256i read_eight(Source source, const int16_t *requests, __m256i state, const uint8_t **word, int16_t *values) {
+INLINE __m256i read_eight(Source source, const int16_t *requests, __m256i state, const uint8_t **word,
+                          int16_t *values) {
   __m256i request = _mm256_cvtepu16_epi32(load128(requests)), low_half = _mm256_set1_epi32(0xFFFF);
   if (source.symbols) {
     __m256i slot = _mm256_and_si256(state, _mm256_set1_epi32((1 << PRECISION) - 1));
@@ -53,7 +56,8 @@ INLINE __m256i read_eight(Source source, const int16_t *requests, __m256i state,
   } else {
     __m256i value = _mm256_andnot_si256(_mm256_sllv_epi32(_mm256_set1_epi32(-1), request), state);
     state = _mm256_srlv_epi32(state, request);
-    _mm_storeu_si128((__m128i *)values, _mm_packus_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1)));
+    _mm_storeu_si128((__m128i *)values,
+                     _mm_packus_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1)));
   }
   __m256i words = _mm256_cvtepu16_epi32(load128(*word));
 #if ISA_AVX512

@@ -19,12 +19,15 @@ INLINE Uints refill(Uints x, const uint16_t **words) {
 }
 
 INLINE __mmask16 first_mask(int count) { return (__mmask16)_bzhi_u32(0xFFFF, (unsigned)clamp_int(count, 0, LANES)); }
-INLINE Ints load_first(const int32_t *from, int count) { return (Ints)_mm512_maskz_loadu_epi32(first_mask(count), from); }
+INLINE Ints load_first(const int32_t *from, int count) {
+  return (Ints)_mm512_maskz_loadu_epi32(first_mask(count), from);
+}
 INLINE void store_first(int32_t *to, Ints v, int count) { _mm512_mask_storeu_epi32(to, first_mask(count), (__m512i)v); }
 
 INLINE void spill(Uints x, Ints mask, uint16_t **words) {
   __mmask16 full = _mm512_movepi32_mask((__m512i)mask);
   __m256i halves = _mm512_cvtepi32_epi16((__m512i)x);
   *words -= __builtin_popcount(full);
-  _mm256_mask_storeu_epi16(*words, first_mask(__builtin_popcount(full)), _mm256_mask_compress_epi16(halves, full, halves));
+  _mm256_mask_storeu_epi16(*words, first_mask(__builtin_popcount(full)),
+                           _mm256_mask_compress_epi16(halves, full, halves));
 }
