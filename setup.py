@@ -7,6 +7,8 @@ suffix. bkmref/kernels/native/bridge.py picks a set at run time.
 import re
 import shutil
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 from cffi import FFI
@@ -17,7 +19,7 @@ from setuptools.command.build_py import build_py
 MODULE = "bkmref.kernels.native._kernels"
 CSRC = Path("csrc")
 # Fused multiply-adds round differently from numpy's separate steps.
-FLAGS = ["-O3", "-g0", "-std=c11", "-Wall", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-fvisibility=hidden"]
+FLAGS = ["-O3", "-g0", "-std=c11", "-Wall", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, *(f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "cd", "vnni", "vbmi", "vbmi2"))]
 
@@ -54,14 +56,18 @@ class BuildKernels(build_ext):
         ffi.emit_c_code(str(glue))
         extension.sources.append(str(glue))
         extension.extra_compile_args = ["-O1", "-g0"]
-        for isa, flags in instruction_sets().items():
-            extension.extra_objects += self.compiler.compile(
+
+        def compile_for(isa: str) -> list[str]:
+            return self.compiler.compile(
                 [str(path) for path in sorted(CSRC.glob("*/*.c"))],
                 output_dir=str(glue.parent / isa),
                 macros=[("ISA", isa), (f"ISA_{isa.upper()}", "1")],
                 include_dirs=[str(CSRC)],
-                extra_postargs=FLAGS + flags,
+                extra_postargs=FLAGS + instruction_sets()[isa],
             )
+
+        with ThreadPoolExecutor() as pool:
+            extension.extra_objects = list(chain(*pool.map(compile_for, instruction_sets())))
         self.force = True
         super().build_extension(extension)
 
