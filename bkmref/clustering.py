@@ -6,7 +6,7 @@ the processor, the backend or the number of threads.
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -19,6 +19,7 @@ from bkmref.errors import ArgumentError, LimitError
 from bkmref.kernels import kmeans as kernel
 from bkmref.kernels.reference.kmeans import RUN, Labels, Points, Reals, fixed_point_means
 from bkmref.parallel import map_threads, spans, thread_count
+from bkmref.splitmix import random_numbers
 
 ALGORITHMS = ("hartigan-wong", "lloyd")
 MAX_CLUSTERS = 2**16
@@ -185,7 +186,7 @@ class _Partition:
 def _plus_plus(points: Points, clusters: int, seed: int, threads: int, checkpoint: Check) -> list[int]:
     """k-means++: draws points, each in proportion to its squared distance from those drawn before."""
     count, dimensions = points.values.shape
-    draws, seeding = _split_mix(seed), kernel.Seeding(points)
+    draws, seeding = iter(random_numbers(seed, clusters).tolist()), kernel.Seeding(points)
     parts = spans(count, RUN * max(1, 2**25 // (RUN * (dimensions + 32))))
     chosen = [next(draws) * count >> 64]
     while len(chosen) < clusters:
@@ -199,15 +200,6 @@ def _plus_plus(points: Points, clusters: int, seed: int, threads: int, checkpoin
         within = seeding.distances[run * RUN : (run + 1) * RUN].cumsum(dtype=np.int64)
         chosen.append(run * RUN + int(within.searchsorted(draw - totals[run], "right")))
     return chosen
-
-
-def _split_mix(state: int) -> Iterator[int]:
-    """SplitMix64, of Steele, Lea and Flood."""
-    while True:
-        state = value = (state + 0x9E3779B97F4A7C15) % 2**64
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            value = (value ^ value >> shift) * factor % 2**64
-        yield value ^ value >> 31
 
 
 def _prepare(values: NDArray[Any], centres: NDArray[Any] | None) -> tuple[Points, int]:

@@ -41,7 +41,10 @@ def fresh_decoder(path=None, source=None):
 
     originals = take_out()
     try:
-        with patch.object(SourceFileLoader, "get_code", get_changed_code), patch.dict(os.environ, BKM_BACKEND="python"):
+        with (
+            patch.object(SourceFileLoader, "get_code", get_changed_code),
+            patch.dict(os.environ, BKM_BACKEND="python"),
+        ):
             bkmref = import_module("bkmref")
             yield decode
     finally:

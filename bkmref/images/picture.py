@@ -35,7 +35,9 @@ class Picture:
 def check_frame(frame: int | None, count: int) -> int:
     """The frame to read from a file that has `count`."""
     if frame is None and count > 1:
-        raise PictureError(f"it has {count} frames or pages; --frame picks one, from 0 to {count - 1}")
+        raise PictureError(
+            f"it has {count} frames or pages; --frame, where offered, picks one from 0 to {count - 1}"
+        )
     if not 0 <= (frame or 0) < count:
         raise PictureError(f"there is no frame {frame}; the frames are 0 to {count - 1}")
     return frame or 0

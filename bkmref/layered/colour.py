@@ -40,7 +40,7 @@ def often_at_an_end(pixels: Pixels, colour: Colour) -> bool:
     """Whether enough samples are as dark or as light as can be for the encoder to make use of clamping."""
     down, across = _strides(pixels)
     sample = pixels[::down, ::across].copy()
-    return 100 * np.count_nonzero((sample == colour.low) | (sample == colour.high)) > sample.size
+    return 100 * int(np.count_nonzero((sample == colour.low) | (sample == colour.high))) > sample.size
 
 
 def forward_matrix(colour: Colour) -> list[int]:

@@ -142,7 +142,7 @@ class LayerDecoder:
 
 
 def _decode_tile_rows(decoder: LayerDecoder, threads: int) -> None:
-    """Rows of tiles are decoded apart. Tokens reach across their edges, so a seam waits for both its sides."""
+    """Rows of tiles are decoded apart. Tokens reach across their edges, so a seam waits for both sides."""
     layer, _, window, tile_rows = decoder.stage
     sections = decoder.layout.sections[layer][tile_rows[0].sections.start : tile_rows[-1].sections.stop]
     work = math.prod(window.shape) + 32 * sum(size for _, size, _ in sections)

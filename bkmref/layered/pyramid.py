@@ -36,7 +36,9 @@ class Pyramid:
         self.threads, self.large = threads, height * width >= LARGE
         self.layers = [_empty_layer(n, planes, *grid(width, height, n)) for n in range(count)]
         self.kernel = kernels.resolve(kernels.layered)
-        self._split = partial(self.kernel.split_planes, pixels, colour, forward_matrix(colour), self.layers[0])
+        self._split = partial(
+            self.kernel.split_planes, pixels, colour, forward_matrix(colour), self.layers[0]
+        )
         self._in_bands(partial(self._split, False), self.layers[0])
         self.overshoots = often_at_an_end(pixels, colour)
         self._pass_error_down()

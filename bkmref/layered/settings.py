@@ -50,7 +50,16 @@ TUNES = {
 
 # Points on the scale of quality, with the base-2 logarithm of their step in sixteenths of an 8-bit level.
 # It goes past 0 and 100 for the sake of size and PSNR targets.
-QUALITY_SCALE = ((-50, 13.5), (0, 11.6), (30, 10.05), (50, 9.55), (75, 8.92), (90, 7.95), (100, 5.0), (115, 2.0))
+QUALITY_SCALE = (
+    (-50, 13.5),
+    (0, 11.6),
+    (30, 10.05),
+    (50, 9.55),
+    (75, 8.92),
+    (90, 7.95),
+    (100, 5.0),
+    (115, 2.0),
+)
 
 
 def tune_at(name: str, exponent: float) -> Tune:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bkmref.kernels import ssnr as kernel
 from bkmref.similarity.prepare import Samples
 from bkmref.similarity.recipe import Recipe
+from bkmref.splitmix import random_numbers
 
 Rows = NDArray[np.int16]
 
@@ -52,11 +53,3 @@ def _places(positions: int, count: int, seed: int) -> NDArray[np.int64]:
     offsets, keys = random_numbers(seed, 2 * count).reshape(count, 2).T
     places = edges[:-1] + (offsets % np.diff(edges).clip(1).astype(np.uint64)).astype(np.int64)
     return places[keys.argsort()]  # no two keys are equal, so every sorting method agrees
-
-
-def random_numbers(seed: int, count: int) -> NDArray[np.uint64]:
-    """The first outputs of SplitMix64."""
-    mixed = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
-    mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ mixed >> 27) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ mixed >> 31

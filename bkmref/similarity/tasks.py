@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bkmref.arguments import check_integer
 from bkmref.clustering import kmeans
 from bkmref.similarity.model import Floats
-from bkmref.similarity.patches import random_numbers
+from bkmref.splitmix import random_numbers
 
 Indices = NDArray[np.intp]
 Label = TypeVar("Label", bound=Hashable)

@@ -14,10 +14,10 @@ from bkmref.similarity import ssnr_matrix, tasks
 from bkmref.similarity.collection import subfolder_labels
 from bkmref.similarity.index import find_pictures
 from bkmref.similarity.model import Floats
-from bkmref.similarity.patches import random_numbers
 from bkmref.similarity.prepare import prepare, resize, with_channels
 from bkmref.similarity.recipe import RECIPES
 from bkmref.similarity.tasks import Indices
+from bkmref.splitmix import random_numbers
 from bkmref.study.measure import Table
 
 SPLITS, SEEDS = 100, 20

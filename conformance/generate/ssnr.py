@@ -16,8 +16,9 @@ import numpy as np
 from bkmref import images
 from bkmref.arguments import Pixels
 from bkmref.similarity import model
-from bkmref.similarity.patches import Rows, random_numbers
+from bkmref.similarity.patches import Rows
 from bkmref.similarity.recipe import resolve
+from bkmref.splitmix import random_numbers
 
 PLAIN = ["rings.pgm", "weave.pgm", "grain.pgm"]
 AWKWARD = ["black.pgm", "white.pgm", "checks.pgm", "smallest.pgm", "deep.pgm", "veiled.pam", "hues.ppm"]

@@ -35,7 +35,12 @@ def run(capsys, *arguments, suite=SUITE):
     [
         (VALID, f"write({PICTURE!r})", "pass", ""),
         (VALID, f"write({b'P5 6 5 255 ' + SAMPLES!r})", "pass", ""),
-        (VALID, f"write({PICTURE[:-8] + bytes([PICTURE[-8] ^ 1]) + PICTURE[-7:]!r})", "wrong pixels", "x=4, y=3"),
+        (
+            VALID,
+            f"write({PICTURE[:-8] + bytes([PICTURE[-8] ^ 1]) + PICTURE[-7:]!r})",
+            "wrong pixels",
+            "x=4, y=3",
+        ),
         (VALID, f"write({b'P5 5 6 255 ' + SAMPLES!r})", "wrong pixels", "5x6x1 of 8 bits, not 6x5x1"),
         (VALID, f"write({PICTURE[:-1]!r})", "wrong pixels", "truncated"),
         (VALID, "write(b'GIF')", "wrong pixels", "not a PAM"),
@@ -99,7 +104,9 @@ def test_without_a_decoder_both_backends_are_checked(capsys):
     assert (code, out.splitlines()) == (0, [f"{name}: passed: 24 pass" for name in names])
 
 
-@pytest.mark.parametrize("match", ["layered/hidden-rgb-alpha-16", "classic/version-2", "lossless/limit-pixels"])
+@pytest.mark.parametrize(
+    "match", ["layered/hidden-rgb-alpha-16", "classic/version-2", "lossless/limit-pixels"]
+)
 def test_our_own_command_keeps_the_contract(match):
     decoder = shlex.join([sys.executable, "-m", "bkmref", "decode", "{input}", "{output}"])
     command = [sys.executable, "-m", "bkmref", "conformance", SUITE, "--decoder", decoder, "--match", match]

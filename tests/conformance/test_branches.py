@@ -28,7 +28,9 @@ ONE_WAY = [r"if self\._stream:"]  # the mixer is decoding
 def test_the_suite_reaches_every_branch(tmp_path):
     suite = manifest.load(ROOT / "conformance")
     files = [suite.read(entry.path, entry.sha256) for entry in suite.entries]
-    measure = coverage.Coverage(None, branch=True, config_file=False, include=f"{ROOT}/bkmref/*", omit=PLUMBING)
+    measure = coverage.Coverage(
+        None, branch=True, config_file=False, include=f"{ROOT}/bkmref/*", omit=PLUMBING
+    )
     measure.set_option("report:exclude_lines", OUT_OF_REACH)
     measure.set_option("report:partial_branches", ONE_WAY)
     with fresh_decoder() as decode, measure.collect():

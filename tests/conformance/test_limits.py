@@ -84,7 +84,9 @@ def within_the_limits():
     headers = {name: Header(name, SIDE, SIDE, 3, 16) for name in makers}
     files = {name: file(header, colour=makers[name](header)) for name, header in headers.items()}
     grey = Header("lossless", SIDE, SIDE, 1, 16)  # one plane fits, but not with its alpha
-    files["alpha"] = file(Header("lossless", SIDE, SIDE, 2, 16), colour=blank_lossless(grey), alpha=blank_lossless(grey))
+    files["alpha"] = file(
+        Header("lossless", SIDE, SIDE, 2, 16), colour=blank_lossless(grey), alpha=blank_lossless(grey)
+    )
     large = Header("classic", SIDE, SIDE, 3, 8)
     return files | {"labels": file(large, colour=many_labels(large, "cm") + bytes(2**17))}
 
@@ -100,7 +102,9 @@ def capped(request, tmp_path):
         # OpenBLAS reserves address space for each core.
         environment = os.environ | {"BKM_BACKEND": request.param, "OPENBLAS_NUM_THREADS": "1"}
         command = [sys.executable, "-c", CAPPED, tmp_path]
-        return json.loads(subprocess.run(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+        return json.loads(
+            subprocess.run(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, check=True).stdout
+        )
 
     return decode_all
 

@@ -23,11 +23,21 @@ MISTAKES = {
         ("2.3", "a part may be repeated", "allowed.partition(tag)[2]", "tag + allowed.partition(tag)[2]"),
         ("2.3", "unknown capitals are skipped", "elif tag.isupper():", "elif False:"),
         ("2.3", "unknown small tags are refused", "elif tag.isupper():", "else:"),
-        ("2.4", "a needless alpha part is ignored", '("alpha" in parts) != header', '("alpha" in parts) < header'),
+        (
+            "2.4",
+            "a needless alpha part is ignored",
+            '("alpha" in parts) != header',
+            '("alpha" in parts) < header',
+        ),
         ("2.5", "the checksum is not compared", '"checksum", 4) != expected', '"checksum", 4) < 0'),
     ],
     "hidden.py": [
-        ("2.7", "only alpha's low byte counts", "== 0 for channel, sample in enumerate(colour)", "& 255 == 0\n    for channel, sample in enumerate(colour)"),
+        (
+            "2.7",
+            "only alpha's low byte counts",
+            "== 0 for channel, sample in enumerate(colour)",
+            "& 255 == 0\n    for channel, sample in enumerate(colour)",
+        ),
     ],
     "frequencies.py": [
         ("4.6", "the last of the commonest gets the rest", "rows.argmax(1)", "-1 - rows[:, ::-1].argmax(1)"),
@@ -41,18 +51,33 @@ MISTAKES = {
     ],
     "layered/syntax.py": [
         ("4.2", "a step may be 0", "layer, 1), MAX_STEP)", "layer, 0), MAX_STEP)"),
-        ("4.2", "a step's product is signed", "scaled * scale >> 10", "(scaled * scale + 2**31) % 2**32 - 2**31 >> 10"),
+        (
+            "4.2",
+            "a step's product is signed",
+            "scaled * scale >> 10",
+            "(scaled * scale + 2**31) % 2**32 - 2**31 >> 10",
+        ),
         ("4.2", "a matrix may hold -128", "min(matrix), -127", "min(matrix), -128"),
         ("4.2", "nine layers are accepted", "MAX_LAYERS = 8", "MAX_LAYERS = 9"),
     ],
     "layered/book.py": [
         ("4.5", "the mirrors are swapped", "(t, t[:, ::-1], t[::-1],", "(t, t[::-1], t[:, ::-1],"),
-        ("4.5", "the transpose comes after the mirror", "[m.ravel() for t in (_cells, _cells.T)", "[(m.T if f else m).ravel() for f, t in enumerate([_cells] * 2)"),
+        (
+            "4.5",
+            "the transpose comes after the mirror",
+            "[m.ravel() for t in (_cells, _cells.T)",
+            "[(m.T if f else m).ravel() for f, t in enumerate([_cells] * 2)",
+        ),
         ("4.5", "a half turn flips the direction", "s % 4 in (1, 2)", "s % 4 in (1, 2, 3)"),
         ("4.5", "a shape may hold -128", "if 128 in bytes(", "if not bytes("),
     ],
     KERNELS + "layered/contexts.py": [
-        ("4.8", "a level starts late", "activity[:, None] >= LEVEL_STARTS", "activity[:, None] > LEVEL_STARTS"),
+        (
+            "4.8",
+            "a level starts late",
+            "activity[:, None] >= LEVEL_STARTS",
+            "activity[:, None] > LEVEL_STARTS",
+        ),
         ("4.8", "the last level starts late", "128, 192]", "128, 193]"),
         ("4.8", "a faint direction is dropped", "(x + y >= 24)", "(x + y > 24)"),
         ("4.8", "a strong direction starts late", "(x + y >= 80)", "(x + y > 80)"),
@@ -63,7 +88,12 @@ MISTAKES = {
         ("4.9", "phases 2 and 3 are swapped", "(0, 1), (1, 0))", "(1, 0), (0, 1))"),
     ],
     KERNELS + "layered/parse.py": [
-        ("4.7", "raw bits all use state 0", "self.stream.bits(count, i % self.states)", "self.stream.bits(count)"),
+        (
+            "4.7",
+            "raw bits all use state 0",
+            "self.stream.bits(count, i % self.states)",
+            "self.stream.bits(count)",
+        ),
         ("4.9", "a symbol follows the 24th token", "range(MAX_TOKENS)", "range(MAX_TOKENS + 1)"),
         ("4.9", "a gap may reach one too far", "woken[-1] >= sleepers", "woken[-1] > sleepers"),
         ("4.9", "the mean gap is rounded up", "sleepers // count", "-(-sleepers // count)"),
@@ -73,32 +103,67 @@ MISTAKES = {
         ("4.10", "doubling wraps around the edge", 'mode="clip"', 'mode="wrap"'),
         ("4.10", "an amplitude is not clamped", "MAX_AMPLITUDE = 32767", "MAX_AMPLITUDE = 2**30"),
         ("4.10", "an amplitude is rounded", "* step >> 1", "* step + 1 >> 1"),
-        ("4.11", "the planes' sum does not wrap", "mixed = sum(others, first)", "mixed = sum(others, first.astype(int))"),
+        (
+            "4.11",
+            "the planes' sum does not wrap",
+            "mixed = sum(others, first)",
+            "mixed = sum(others, first.astype(int))",
+        ),
         ("4.11", "the range is one short", "colour.high - colour.low + 1", "colour.high - colour.low"),
         ("4.11", "samples are clamped to 0", ".clip(colour.low,", ".clip(0,"),
     ],
     "classic/layout.py": [
-        ("5.3", "a block is not cut to a thin region", "min(block, rows), min(block, columns)", "block, block"),
-        ("5.3", "a region ignores mean_block", "self.region_cells * self.cell", "self.region_cells * self.block"),
-        ("5.3", "more centres than labels are accepted", "min(self.clusters, self.grid[0] * self.grid[1])", "self.clusters"),
+        (
+            "5.3",
+            "a block is not cut to a thin region",
+            "min(block, rows), min(block, columns)",
+            "block, block",
+        ),
+        (
+            "5.3",
+            "a region ignores mean_block",
+            "self.region_cells * self.cell",
+            "self.region_cells * self.block",
+        ),
+        (
+            "5.3",
+            "more centres than labels are accepted",
+            "min(self.clusters, self.grid[0] * self.grid[1])",
+            "self.clusters",
+        ),
     ],
     "classic/stages.py": [
         ("5.5", "the stream's first byte is ignored", '"stream"), 0, 0,', '"stream"), 0, 255,'),
         ("5.5", "code may end anywhere", "if coder.code:", "if False:"),
         ("5.6.1", "a value may equal limit", "numbers.max() >= array.limit", "numbers.max() > array.limit"),
-        ("5.6.1", "256 centres take two bytes", "-(self.limit - 1).bit_length() // 8", "-self.limit.bit_length() // 8"),
+        (
+            "5.6.1",
+            "256 centres take two bytes",
+            "-(self.limit - 1).bit_length() // 8",
+            "-self.limit.bit_length() // 8",
+        ),
         ("5.6.2", "the dictionary has no bound", "12), 23)", "12), 30)"),
         ("5.6.2", "a long payload is accepted", "if len(data) != size:", "if len(data) < size:"),
         ("5.7.1", "table_bits has no bound", "+ 6, 22)", "+ 6, 23)"),
         ("5.7.1", "blocks of one pixel have period 1", "rows if rows * columns > 1 else count", "rows"),
     ],
     KERNELS + "classic/mixing.py": [
-        ("5.7.2", "a shift rounds towards zero", "(north_east - north_west >> 1)", "int((north_east - north_west) / 2)"),
+        (
+            "5.7.2",
+            "a shift rounds towards zero",
+            "(north_east - north_west >> 1)",
+            "int((north_east - north_west) / 2)",
+        ),
         ("5.7.2", "NE runs over the edge", "above + (x + 1 < columns)", "above + 1 - (columns == 1)"),
         ("5.7.3", "an impossible bit is read", "if middle >= plane.limit:", "if middle > plane.limit:"),
         ("5.7.4", "a count stops early", "(count < MAX_COUNT)", "(count < MAX_COUNT - 1)"),
         ("5.7.4", "a weight's step is not rounded", "error + 1024 >> 11", "error >> 11"),
-        ("5.7.4", "a shared slot is updated twice", "for i, counter in enumerate(counters):", "for i, counter in enumerate(table[slot] for slot in slots):"),
+        (
+            "5.7.4",
+            "a shared slot is updated twice",
+            "for i, counter in enumerate(counters):",
+            "for i, counter in enumerate(table[slot] for slot in slots):",
+        ),
         ("5.7.4", "a weight is not clamped", "MAX_WEIGHT = 2**17 - 1", "MAX_WEIGHT = 2**31"),
     ],
     KERNELS + "classic/blocks.py": [
@@ -123,7 +188,12 @@ MISTAKES = {
         ("6.7", "only source 4 counts as new", "8 * (self.source >= NEW)", "8 * (self.source == NEW)"),
         ("6.7", "WW outside the tile is N", "if x > 1 else west", "if x > 1 else north"),
         ("6.7", "a pattern's key is not compared", "elif known_key == key:", "elif known_key:"),
-        ("6.7", "a palette's key is not compared", "if plane and known_key == key:", "if plane and known_key:"),
+        (
+            "6.7",
+            "a palette's key is not compared",
+            "if plane and known_key == key:",
+            "if plane and known_key:",
+        ),
         ("6.7", "the memories are twice as large", "MEMORY_BITS = 14", "MEMORY_BITS = 15"),
     ],
 }
@@ -147,7 +217,9 @@ def fails(decode, entry, data):
 
 @pytest.mark.parametrize(("path", "clause", "name", "old", "new"), LISTED, ids=[each[2] for each in LISTED])
 def test_a_mistake_is_caught(path, clause, name, old, new):
-    files = [(entry, SUITE.read(entry.path, entry.sha256)) for entry in SUITE.entries if clause in entry.clauses]
+    files = [
+        (entry, SUITE.read(entry.path, entry.sha256)) for entry in SUITE.entries if clause in entry.clauses
+    ]
     files = sorted((file for file in files if is_settled(*file)), key=lambda file: len(file[1]))
     with fresh_decoder(path, changed_source(path, old, new)) as decode:
         witness = next((file for file in files if fails(decode, *file)), None)

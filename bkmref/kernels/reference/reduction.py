@@ -6,7 +6,7 @@ from bkmref.arguments import Pixels
 
 
 def average_cells(pixels: Pixels, factor: int, means: Pixels) -> None:
-    """The rounded mean of each `factor` x `factor` square, or of what there is of it. `factor` is a power of 2."""
+    """The rounded mean of what there is of each square with a side of `factor`, a power of 2."""
     counts = sum_cells(np.ones((*pixels.shape[:2], 1), np.uint8), factor)
     means[:] = (sum_cells(pixels, factor) + counts // 2) // counts
 

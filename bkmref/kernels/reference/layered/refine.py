@@ -109,7 +109,7 @@ def _survey(tile: Tile, summaries: Summaries, price: int) -> list[BlockList]:
 
 
 def _grow(tile: Tile, candidates: list[BlockList]) -> bool:
-    """Gives each block one token at a time, so that neighbours share what lies between them. False if idle."""
+    """Gives each block one token at a time, so that neighbours share what is between them. False if idle."""
     lists = candidates
     while lists:
         lists = [visit_blocks(tile, blocks, None, True) for blocks in lists if len(blocks.row)]
