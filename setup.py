@@ -18,8 +18,18 @@ from setuptools.command.build_py import build_py
 
 MODULE = "bkmref.kernels.native._kernels"
 CSRC = Path("csrc")
-# Fused multiply-adds round differently from numpy's separate steps.
-FLAGS = ["-O3", "-g0", "-std=c11", "-Wall", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+# Fused multiply-adds round differently from numpy's separate steps. Python's own flags make signed
+# overflow wrap, which slows loops.
+FLAGS = [
+    "-O3",
+    "-g0",
+    "-std=c11",
+    "-Wall",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-wrapv",
+    "-fvisibility=hidden",
+]
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, *(f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "cd", "vnni", "vbmi", "vbmi2"))]
 

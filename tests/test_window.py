@@ -18,7 +18,7 @@ def test_each_sample_is_the_rounded_mean_of_its_square(factor, dtype):
         [pixels[top : top + factor, left : left + factor].mean((0, 1)) for left in range(0, 19, factor)]
         for top in range(0, 21, factor)
     ]
-    np.testing.assert_array_equal(average(pixels, factor), np.floor(np.array(means) + 0.5))
+    np.testing.assert_array_equal(average(pixels, factor), np.rint(means))
 
 
 def test_a_hidden_colour_does_not_bleed():

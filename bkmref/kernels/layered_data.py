@@ -115,6 +115,7 @@ class Search:
     for SIMD, as (atoms / 16, 16 runs of four samples, 16 atoms, 4).
     """
 
+    atom_price: int  # what a block's energy must promise, beyond the price of a gain, to be worth a search
     probes: NDArray[np.int8]
     candidates: NDArray[np.int8]
     probe_offsets: NDArray[np.int32]  # -64 times the sum of each atom

@@ -46,7 +46,7 @@ def encode(
         if book != standard:
             carried = {"shapes": book.shapes_part, "frequencies": book.frequencies_part}
     colour, plan = choose_colour(pixels), EFFORTS[effort]
-    search = build_search(book, plan.cells, plan.list_size)
+    search = build_search(book, plan.cells, plan.list_size, plan.atom_price)
 
     def encode_at(exponent: float) -> bytes:
         pyramid = Pyramid(pixels, colour, exp2(exponent), tune_at(tune, exponent), threads)

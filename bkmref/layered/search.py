@@ -32,7 +32,7 @@ COMPOSED = (SYMMETRIES[:, SYMMETRIES][:, :, None] == SYMMETRIES).all(-1).argmax(
 
 
 @lru_cache(4)
-def build_search(book: Book, cells: int, list_size: int) -> Search:
+def build_search(book: Book, cells: int, list_size: int, atom_price: int) -> Search:
     """`cells` is a multiple of 8, at most 128. `list_size` is a multiple of 64, at most 1024."""
     tables, shapes = book.tables, book.shapes
     norms = np.square(shapes, dtype=np.int32).sum(1, dtype=np.int32)
@@ -47,9 +47,10 @@ def build_search(book: Book, cells: int, list_size: int) -> Search:
     atom_prices = price(likelihood // (3 * DIRECTIONS << 7) + 1, 15)
     atoms, distinct = tables.atoms.astype(np.float32), first_equal_atoms(shapes)
     centres = _cell_centres(atoms, likelihood.reshape(-1, 8).sum(1) >> 10, cells)
-    ranks = np.abs(centres.astype(np.float32) @ atoms.T).astype(np.int32) - CHEAPNESS * atom_prices.astype(
-        np.int32
-    )
+    nearness = np.abs(centres.astype(np.float32) @ atoms.T).astype(np.int32)
+    # An atom that is far from every centre needs a place too, so nearness counts partly against the best.
+    nearest = nearness.max(0).reshape(-1, 8).max(1).repeat(8)
+    ranks = nearness - nearest // 2 - CHEAPNESS * atom_prices.astype(np.int32)
     ranks[:, distinct != np.arange(len(atoms))] = -(2**15)
     keys = np.sort(-ranks << 15 | np.arange(len(atoms), dtype=np.int32))
     listed = keys[:, np.arange(list_size) % len(atoms)] & 2**15 - 1
@@ -58,6 +59,7 @@ def build_search(book: Book, cells: int, list_size: int) -> Search:
     probes[:, :8] = probes[:, -8:] = 0  # the first and last rows hardly matter, and the kernels skip them
     turned = listed & ~7 | COMPOSED.T[:, listed & 7]
     return Search(
+        atom_price=atom_price,
         probes=_interleave(probes),
         candidates=_interleave(candidates),
         probe_offsets=-64 * probes.sum(1, dtype=np.int32),
@@ -97,7 +99,7 @@ def _cell_centres(atoms: Integers, weights: Integers, cells: int) -> Integers:
         chosen.append((np.sqrt(weights + 1.0) * (NORM**2 - nearest) ** 2).argmax())
         nearest = np.maximum(nearest, np.abs(images @ shapes[chosen[-1]]).max(1).astype(np.int64))
     centres = shapes[chosen].astype(np.int64)
-    for _ in range(3):
+    for _ in range(8):
         products = (atoms @ centres.astype(np.float32).T).reshape(len(shapes), -1)
         every, best = np.arange(len(shapes)), np.abs(products).argmax(1)
         pulls = np.zeros((cells, len(shapes)))

@@ -15,6 +15,7 @@ class Effort(NamedTuple):
     swaps: int  # how many passes, at the end, search for a better atom for each token
     cells: int
     list_size: int
+    atom_price: int  # the higher, the more energy a block needs to be searched at all
     step_shift: float  # in octaves: keeps the PSNR of a quality the same at every effort
     coarse_heat: float = 1  # with one pass, this keeps the coarse layers from chasing edges
 
@@ -31,15 +32,15 @@ class Tune(NamedTuple):
 COOLING = (64, 28, 14, 8, 5, 3.4, 2.4, 1.8, 1.4, 1.15, 1)
 REHEATING = (2, 1.4, 1, 1)  # shakes out tokens that only stayed because they came first
 EFFORTS = {
-    1: Effort((1.1,), 0, 16, 64, -0.25, coarse_heat=1.6),
-    2: Effort((4, 1), 0, 8, 128, -0.05),
-    3: Effort((10, 3, 1), 0, 16, 128, 0),
-    4: Effort((20, 7, 2.5, 1), 0, 16, 128, 0),
-    5: Effort((20, 8, 3.5, 1.7, 1), 2, 32, 128, 0),
-    6: Effort((32, 12, 5, 2.5, 1.4, 1), 4, 32, 256, 0.03),
-    7: Effort((48, 20, 9, 4.5, 2.5, 1.5, 1, 1), 7, 64, 256, 0.07),
-    8: Effort(COOLING + REHEATING[:3], 13, 64, 256, 0.07),
-    9: Effort(COOLING + 2 * REHEATING, 18, 64, 384, 0.09),
+    1: Effort((1.2,), 0, 8, 128, 104, -0.24, coarse_heat=1.35),
+    2: Effort((4, 1), 0, 8, 128, 88, -0.05),
+    3: Effort((10, 3, 1), 0, 16, 128, 80, 0),
+    4: Effort((20, 7, 2.5, 1), 0, 16, 128, 72, 0),
+    5: Effort((20, 8, 3.5, 1.7, 1), 2, 32, 128, 72, 0),
+    6: Effort((32, 12, 5, 2.5, 1.4, 1), 4, 32, 256, 64, 0.03),
+    7: Effort((48, 20, 9, 4.5, 2.5, 1.5, 1, 1), 7, 64, 256, 56, 0.07),
+    8: Effort(COOLING + REHEATING[:3], 13, 64, 256, 56, 0.07),
+    9: Effort(COOLING + 2 * REHEATING, 18, 64, 384, 56, 0.09),
 }
 
 TUNES = {

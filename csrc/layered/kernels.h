@@ -20,7 +20,7 @@ typedef struct {
 } Box;
 
 typedef struct {
-  int32_t shape_count, cell_count, list_size;
+  int32_t shape_count, cell_count, list_size, atom_price;
   const int8_t *probes, *candidates;
   const int32_t *probe_offsets, *candidate_offsets, *norms;
   const uint16_t *found_atoms;

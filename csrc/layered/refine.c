@@ -3,7 +3,7 @@
 
 #include "layered/visit.h"
 
-enum { LEAST_PRICE = 100, STRAY_PRICE = 300, STRAY_ROUNDS = 3 };
+enum { GAIN_PRICE = 28, STRAY_PRICE = 300, STRAY_ROUNDS = 3 };
 enum { MARGIN = 32, STRIDE = 4 * MAX_TILE + 96 };  // of the residual, which has room for the tokens around it
 
 typedef struct {
@@ -132,7 +132,7 @@ static void improve(Workspace *work, const Tile *shared, int plane, int swap) {
   tile.stride = STRIDE;  // tells the compiler
   for (int round = 0; round <= STRAY_ROUNDS; round++) {
     int candidates[4], occupied[4];
-    if (!survey(work, &tile, plane, round ? STRAY_PRICE : LEAST_PRICE) && round) break;
+    if (!survey(work, &tile, plane, round ? STRAY_PRICE : tile.search->atom_price + GAIN_PRICE) && round) break;
     for (int phase = 0; phase < 4; phase++) list_phase(work, &tile, plane, phase, candidates + phase, occupied + phase);
     clear_summaries(&work->summaries, plane);
     for (int slot = 0; !round && (occupied[0] | occupied[1] | occupied[2] | occupied[3]); slot++)

@@ -7,7 +7,7 @@
 #include "layered/contexts.h"
 #include "layered/pyramid.h"
 
-enum { BATCH = 16, CENTRE_LIMIT = 16383, QUERY_LIMIT = 4095, MAX_WEIGHT = 1 << 22, ATOM_PRICE = 72 };
+enum { BATCH = 16, CENTRE_LIMIT = 16383, QUERY_LIMIT = 4095, MAX_WEIGHT = 1 << 22 };
 #define QUERY_NORM 90.0f
 
 typedef struct {
@@ -76,7 +76,8 @@ INLINE int take_out(const Tile *tile, Block block, int slot, int growing, Visit 
     centre[k] = clamp(seen, splat(QUERY_LIMIT)) & tile->centre.part[k];
   }
   return !growing ||
-         (float)dot(centre, centre, PATCH_VECTORS) >= visit->lambda * (float)(ATOM_PRICE + gain_price(tile, visit, 1));
+         (float)dot(centre, centre, PATCH_VECTORS) >=
+             visit->lambda * (float)(tile->search->atom_price + gain_price(tile, visit, 1));
 }
 
 // Scales what a visit sees to seven bits, and its lambda to match.

@@ -18,6 +18,7 @@ INLINE void average_row(const void *pixels, int depth, int rows, size_t width, i
       for (int c = 0; c < channels; c++) totals[c] += sums[x * channels + c];
     for (int c = 0; c < channels; c++, out++) {
       uint64_t total = totals[c] + count / 2, mean = count >> shift ? total >> shift : total / count;
+      mean &= ~(uint64_t)(mean * count == total && count % 2 == 0);
       if (depth == 8) ((uint8_t *)means)[out] = mean;
       else ((uint16_t *)means)[out] = mean;
     }

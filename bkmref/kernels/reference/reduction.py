@@ -6,9 +6,12 @@ from bkmref.arguments import Pixels
 
 
 def average_cells(pixels: Pixels, factor: int, means: Pixels) -> None:
-    """The rounded mean of what there is of each square with a side of `factor`, a power of 2."""
+    """The mean of what there is of each square with a side of `factor`, a power of 2.
+
+    Halves round to even, or else a dark picture would grow lighter.
+    """
     counts = sum_cells(np.ones((*pixels.shape[:2], 1), np.uint8), factor)
-    means[:] = (sum_cells(pixels, factor) + counts // 2) // counts
+    means[:] = np.rint(sum_cells(pixels, factor) / counts)
 
 
 def sum_cells(samples: Pixels, factor: int) -> Pixels:

@@ -10,7 +10,7 @@ from bkmref.kernels.reference.layered.render import Samples, double, paint, toke
 from bkmref.kernels.reference.layered.visit import QUERY_LIMIT, Floats, Tile, visit_blocks
 from bkmref.window import Window
 
-LEAST_PRICE = 100  # of a token, near enough, in eighths of a bit
+GAIN_PRICE = 28  # near enough, in eighths of a bit
 STRAY_PRICE, STRAY_ROUNDS = 300, 3
 
 
@@ -80,7 +80,7 @@ def _picture(
 
 
 def _improve(tile: Tile, summaries: Summaries, swap: bool) -> None:
-    candidates = _survey(tile, summaries, LEAST_PRICE)
+    candidates = _survey(tile, summaries, tile.search.atom_price + GAIN_PRICE)
     slot, lists = 0, [blocks.pick(tile.counts[blocks.row, blocks.column] > 0) for blocks in candidates]
     while lists := [visit_blocks(tile, blocks, slot, swap) for blocks in lists if len(blocks.row)]:
         slot += 1

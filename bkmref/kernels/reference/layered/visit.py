@@ -22,7 +22,6 @@ CENTRE_LIMIT = 16383
 QUERY_LIMIT = 4095  # 64 squares of this fit in 32 bits
 QUERY_NORM = 90
 MAX_WEIGHT = 2**22
-ATOM_PRICE = 72  # what a block's energy must promise, beyond the price of a gain, to be worth a search
 INDEX_MASK = 1023
 
 
@@ -51,7 +50,7 @@ def visit_blocks(tile: Tile, blocks: BlockList, slot: int | None, searching: boo
     visit = _Visit(tile, blocks, slot)
     if growing:
         centre = visit.seen[:, CENTRE].clip(-QUERY_LIMIT, QUERY_LIMIT).astype(np.int32)
-        least = visit.lambdas * (ATOM_PRICE + visit.gain_price(np.array(1))).astype(np.float32)
+        least = visit.lambdas * (tile.search.atom_price + visit.gain_price(np.array(1))).astype(np.float32)
         blocks = blocks.pick((centre * centre).sum(1).astype(np.float32) >= least)
         visit = _Visit(tile, blocks, slot)
     else:
