@@ -32,7 +32,7 @@ class Tune(NamedTuple):
 COOLING = (64, 28, 14, 8, 5, 3.4, 2.4, 1.8, 1.4, 1.15, 1)
 REHEATING = (2, 1.4, 1, 1)  # shakes out tokens that only stayed because they came first
 EFFORTS = {
-    1: Effort((1.2,), 0, 8, 128, 104, -0.24, coarse_heat=1.35),
+    1: Effort((1.2,), 0, 8, 128, 88, -0.22, coarse_heat=1.35),
     2: Effort((4, 1), 0, 8, 128, 88, -0.05),
     3: Effort((10, 3, 1), 0, 16, 128, 80, 0),
     4: Effort((20, 7, 2.5, 1), 0, 16, 128, 72, 0),
