@@ -14,7 +14,7 @@ from bkmref.layered.book import STANDARD
 from bkmref.layered.colour import forward_matrix, often_at_an_end
 from bkmref.layered.exact import power
 from bkmref.layered.geometry import grid
-from bkmref.layered.settings import LAMBDA, MASKING_FLOOR, MASKING_PIVOT, Tune
+from bkmref.layered.settings import LAMBDA, MASKING_PIVOT, Tune
 from bkmref.parallel import map_threads, spans
 from bkmref.window import Window
 
@@ -116,7 +116,7 @@ class Pyramid:
         masking = np.empty(layer.summary.shape[2:], np.float32)
 
         def fill(top: int, bottom: int) -> None:
-            self.kernel.measure_busyness(layer.goal[0], BUSYNESS_UNIT * MASKING_FLOOR, masking, top, bottom)
+            self.kernel.measure_busyness(layer.goal[0], BUSYNESS_UNIT * tune.floor, masking, top, bottom)
             masking[top:bottom] = power(
                 masking[top:bottom] / np.float32(BUSYNESS_UNIT * MASKING_PIVOT), tune.masking
             )

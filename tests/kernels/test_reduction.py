@@ -15,4 +15,4 @@ def test_each_cell_is_its_rounded_mean(variant, dtype, channels, factor):
     reduction.average_cells(pixels, factor, means)
     for y, x in np.ndindex(means.shape[:2]):
         cell = pixels[y * factor : (y + 1) * factor, x * factor : (x + 1) * factor]
-        np.testing.assert_array_equal(means[y, x], np.floor(cell.mean((0, 1)) + 0.5))
+        np.testing.assert_array_equal(means[y, x], np.rint(cell.mean((0, 1))))
