@@ -51,7 +51,7 @@ def test_encode_passes_on_its_settings(line, function, settings):
 
 def test_a_book_is_carried_in_the_file():
     book = Path("own.bkb")
-    book.write_bytes(bkmref.train([PIXELS], rounds=1))
+    book.write_bytes((Path(__file__).parents[2] / "conformance" / "encoder" / "book.bkb").read_bytes())
     succeed("encode", "a.ppm", "--book", book)
     assert Path("a.bkm").read_bytes() == bkmref.encode(PIXELS, book=book) != bkmref.encode(PIXELS)
     assert "book" in fail("encode", "a.ppm", "b.bkm", "--book", "a.ppm")
