@@ -106,8 +106,8 @@ MISTAKES = {
         (
             "4.11",
             "the planes' sum does not wrap",
-            "sum(others, first)",
-            "sum(others, first.astype(int))",
+            "moveaxis(sum(others, first)",
+            "moveaxis(sum(others, first.astype(int))",
         ),
         ("4.11", "the range is one short", "colour.high - colour.low + 1", "colour.high - colour.low"),
         ("4.11", "samples are clamped to 0", ".clip(colour.low,", ".clip(0,"),
