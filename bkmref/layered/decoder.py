@@ -147,11 +147,12 @@ def _decode_tile_rows(decoder: LayerDecoder, threads: int) -> None:
     sections = decoder.layout.sections[layer][tile_rows[0].sections.start : tile_rows[-1].sections.stop]
     work = math.prod(window.shape) + 32 * sum(size for _, size, _ in sections)
     waiting: dict[int, Tokens] = {}  # by the row of blocks under a seam
+    ends = {tile_rows[0].box.top, tile_rows[-1].box.bottom}
 
     def decode_row(tiles: TileRow) -> None:
         tokens = decoder.parse(tiles)
         decoder.render(tokens, tiles.top, tiles.bottom)
-        for seam in tiles.box.top, tiles.box.bottom:
+        for seam in {tiles.box.top, tiles.box.bottom} - ends:
             if waiting.setdefault(seam, tokens) is not tokens:  # one step, so only one thread comes second
                 above, below = (waiting.pop(seam), tokens)[:: 1 if seam == tiles.box.top else -1]
                 decoder.render(below, max(4 * seam - 2, window.top), min(4 * seam + 2, window.bottom), above)

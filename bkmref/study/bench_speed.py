@@ -15,7 +15,7 @@ from bkmref.study.measure import Table, take_turns
 
 EFFORTS = (1, 4, 9)
 DECODING_PEERS, ENCODING_PEERS = ("jpeg", "webp", "avif"), ("webp", "avif")
-DECODING_ROUNDS = 10  # for each round of encoding
+DECODING_ROUNDS, DECODES_IN_A_ROW = 5, 3  # rounds for each round of encoding
 QUALITY_PER_DECIBEL = 4  # about; it only steers the search
 EXACT = 99.0  # dB, for a file without error
 
@@ -84,6 +84,7 @@ def _decoding(pixels: Pixels, peers: list[Peer], repeats: int) -> dict[tuple[str
         peers,
         lambda peer, quality: partial(peer.codec.decode, peer.files[quality]),
         repeats * DECODING_ROUNDS,
+        DECODES_IN_A_ROW,
     )
 
 
@@ -104,6 +105,7 @@ def _race(
     peers: list[Peer],
     peer_call: Callable[[Peer, int], Callable[[], object]],
     rounds: int,
+    in_a_row: int = 1,
 ) -> dict[tuple[str, str], Race]:
     """`jobs` has our call and our file. A job without a peer that can hold the picture runs alone."""
     psnrs = {job: min(bkmref.psnr(pixels, bkmref.decode(data)), EXACT) for job, (_, data) in jobs.items()}
@@ -116,7 +118,7 @@ def _race(
                 qualities[job, peer] = quality = peer.match(psnrs[job])
                 calls[peer, quality] = peer_call(peer, quality)
     megapixels = pixels.shape[0] * pixels.shape[1] / 1e6
-    times = take_turns(list(calls.values()), rounds)
+    times = take_turns(list(calls.values()), rounds, in_a_row=in_a_row)
     speeds = {key: megapixels / seconds for key, seconds in zip(calls, times, strict=True)}
     return {
         (job, peer.codec.label): Race(speeds[job], speeds[peer, quality], peer.psnrs[quality] - psnrs[job])

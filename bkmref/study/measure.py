@@ -32,14 +32,17 @@ def best_time(function: Callable[[], object], repeats: int) -> float:
     return min(times)
 
 
-def take_turns(calls: Sequence[Callable[[], object]], rounds: int, seconds: float = math.inf) -> list[float]:
+def take_turns(
+    calls: Sequence[Callable[[], object]], rounds: int, seconds: float = math.inf, in_a_row: int = 1
+) -> list[float]:
     """The best time of each call. Taking turns spreads the machine's slow moments over all of them.
 
-    No further round starts after `seconds`.
+    No further round starts after `seconds`. A turn is `in_a_row` calls, the first of which finds the caches
+    as another left them.
     """
     times: list[list[float]] = []
     while len(times) < rounds and sum(map(sum, times)) < seconds:
-        times.append([best_time(call, 1) for call in calls])
+        times.append([best_time(call, in_a_row) for call in calls])
     return [min(column) for column in zip(*times, strict=True)]
 
 

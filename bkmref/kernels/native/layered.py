@@ -48,7 +48,7 @@ def parse_tiles(
     fields = [field for section in sections for field in section]
     _expect(sections[-1][0] + sections[-1][1] <= len(data))
     starts = np.empty((bottom - top) * planes + 1, np.int32)
-    capacity = sum(fields[1::3]) + 64  # a token nearly always takes more than a byte
+    capacity = sum(fields[1::3]) * 5 // 8 + 64  # in photographs a token takes over 14 bits
     while True:
         items = np.empty(capacity, TOKEN)
         count = call(
