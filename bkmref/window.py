@@ -60,6 +60,6 @@ def average(pixels: Pixels, factor: int) -> Pixels:
         if channels % 2 == 0 and band[..., -1].min() < np.iinfo(band.dtype).max:
             weights = sum_cells(band[..., -1:], factor)
             weighted = sum_cells(band[..., :-1] * band[..., -1:].astype(np.uint32), factor)
-            colours = (weighted + weights // 2) // np.maximum(weights, 1)
+            colours = np.rint(weighted / np.maximum(weights, 1))
             np.copyto(reduced[top:bottom, :, :-1], colours, "unsafe", where=weights > 0)
     return reduced

@@ -23,3 +23,8 @@ def test_each_sample_is_the_rounded_mean_of_its_square(factor, dtype):
 
 def test_a_hidden_colour_does_not_bleed():
     assert average(np.uint8([[[200, 255], [0, 0]]]), 2).tolist() == [[[200, 128]]]
+
+
+def test_an_opaque_square_does_not_depend_on_transparency_elsewhere():
+    pixels = np.uint8([[[2, 255], [3, 255], [9, 0], [9, 0]]])
+    assert average(pixels, 2)[0, 0].tolist() == average(pixels[:, :2], 2)[0, 0].tolist() == [2, 255]
